@@ -1,0 +1,38 @@
+# librankle, shared and static, from one set of objects.
+
+# Everything in src/kernels/isa is compiled once for each instruction set of the target processor.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(instruction_sets avx512 avx2 portable)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(instruction_sets neon portable)
+else()
+  set(instruction_sets portable)
+endif()
+set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c)
+set(avx2_flags -mavx2 -mfma -mf16c)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/isa/*.c)
+foreach(isa ${instruction_sets})
+  add_library(kernels_${isa} OBJECT ${kernel_sources})
+  target_include_directories(kernels_${isa} PRIVATE include src)
+  target_compile_definitions(kernels_${isa} PRIVATE RK_ISA=${isa} RK_VEC_HEADER="kernels/vec/${isa}.h")
+  target_compile_options(kernels_${isa} PRIVATE ${${isa}_flags} $<$<NOT:$<BOOL:${RANKLE_SANITIZE}>>:-O3>)
+  list(APPEND objects $<TARGET_OBJECTS:kernels_${isa}>)
+endforeach()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/kernels/isa/")
+add_library(core OBJECT ${core_sources})
+target_include_directories(core PRIVATE include src)
+target_compile_definitions(core PRIVATE RK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(core PRIVATE ${core_libraries} ${format_libraries})
+list(APPEND objects $<TARGET_OBJECTS:core>)
+
+add_library(rankle_shared SHARED ${objects})
+add_library(rankle_static STATIC ${objects})
+foreach(library rankle_shared rankle_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME rankle)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE ${core_libraries} ${format_libraries})
+endforeach()
+set_target_properties(rankle_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

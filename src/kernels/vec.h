@@ -1,0 +1,88 @@
+/* The vector vocabulary of kernels/isa. `vf` holds LANES floats and takes + - * / with vectors and scalars.
+ * Each header in vec/ supplies LANES, REGISTERS, vf and these:
+ *
+ *   vfma(a, b, c)              a * b + c, fused where the processor can
+ *   vmin, vmax                 NaN in the second argument passes through
+ *   vif_less(a, b, yes, no)    a < b ? yes : no
+ *   vround(x)                  to the nearest whole number, for |x| < 2^22
+ *   vscale(x, n)               x * 2^n, for whole n from -126 to 127
+ *   vrecip(x), vrsqrt(x)       1 / x and 1 / sqrt(x) of a positive normal x, within 2 ulp
+ *   vsum(x)                    the sum of the lanes, in a fixed order
+ *   vtranspose(rows)           LANES x LANES, in place
+ *   vload_i8, _u8, _i16, _u16  LANES integers, converted */
+#ifndef RK_KERNELS_VEC_H
+#define RK_KERNELS_VEC_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* Loops over a constant count in such functions unroll, and their arrays of vectors live in registers. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+
+#include RK_VEC_HEADER
+
+typedef int32_t vi __attribute__((vector_size(LANES * 4)));
+typedef float vf_unaligned __attribute__((vector_size(LANES * 4), aligned(4)));
+
+INLINE vf vzero(void) { return (vf){0}; }
+INLINE vf vset(float x) { return x - vzero(); }
+INLINE vf vload(const float *from) { return *(const vf_unaligned *)from; }
+INLINE void vstore(float *to, vf x) { *(vf_unaligned *)to = x; }
+INLINE vf vabs(vf x) { return (vf)((vi)x & 0x7fffffff); }
+
+/* 0, 1, 2, ... */
+INLINE vf viota(void) {
+    static const float numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return vload(numbers);
+}
+
+/* The first `count` lanes of `x`, then those of `rest`. */
+INLINE vf vfirst(size_t count, vf x, vf rest) { return vif_less(viota(), vset((float)count), x, rest); }
+
+/* Touch only the first `count` floats, at most LANES. */
+INLINE vf vload_first(const float *from, size_t count) {
+    if (count >= LANES)
+        return vload(from);
+    vf x = vzero();
+    memcpy(&x, from, count * sizeof(float));
+    return x;
+}
+
+INLINE void vstore_first(float *to, vf x, size_t count) {
+    if (count >= LANES)
+        vstore(to, x);
+    else
+        memcpy(to, &x, count * sizeof(float));
+}
+
+INLINE float vlargest(vf x) {
+    float largest = x[0];
+    UNROLL for (int i = 1; i < LANES; i++) largest = x[i] > largest ? x[i] : largest;
+    return largest;
+}
+
+/* 2^x within 2 ulp, for x up to 127; below -126 it stays at 2^-126. */
+INLINE vf vexp2(vf x) {
+    x = vmax(vset(-126), x);
+    vf whole = vround(x), f = x - whole;
+    vf p = vfma(f, vset(1.327647222e-3F), vset(9.675540961e-3F));
+    p = vfma(p, f, vset(5.550713092e-2F));
+    p = vfma(p, f, vset(2.402212024e-1F));
+    p = vfma(p, f, vset(6.931469440e-1F));
+    return vscale(vfma(p, f, vset(1)), whole);
+}
+
+INLINE vf vexp(vf x) { return vexp2(x * 1.44269504F); }
+
+/* ln x of a positive normal x: x = 2^n m with m near 1, and ln m = 2 atanh((m - 1) / (m + 1)). */
+INLINE vf vlog(vf x) {
+    vi n = ((vi)x - 0x3f3504f3) >> 23;
+    vf m = (vf)((vi)x - n * (1 << 23));
+    vf t = (m - 1) * vrecip(m + 1), s = t * t;
+    vf p = vfma(vfma(vfma(s, vset(0.2987173F), vset(0.3997754F)), s, vset(0.6666678F)), s, vset(2));
+    return vfma(__builtin_convertvector(n, vf), vset(0.693147181F), p * t);
+}
+
+#endif

@@ -1,0 +1,22 @@
+# Each test_*.c is a cmocka program. Those named test_isa_*.c run once for each instruction set.
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src .)
+target_link_libraries(test_support PUBLIC rankle_static PkgConfig::cmocka ${core_libraries})
+
+file(GLOB test_sources CONFIGURE_DEPENDS test_*.c)
+foreach(source ${test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test_support)
+  if(name MATCHES "^test_isa_")
+    foreach(isa ${instruction_sets})
+      add_test(NAME ${name}_${isa} COMMAND ${name})
+      set_tests_properties(${name}_${isa} PROPERTIES ENVIRONMENT RANKLE_ISA=${isa} SKIP_RETURN_CODE 77)
+    endforeach()
+  else()
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endforeach()
