@@ -1,12 +1,17 @@
-# The libraries that rankle builds on. The trainer needs only `core_libraries`.
+# The libraries that rankle builds on.
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
+set(core_libraries Threads::Threads ${CMAKE_DL_LIBS} m)
+if(RANKLE_CORE_ONLY)
+  return()
+endif()
 
-foreach(package jansson libxxhash libmd openblas lapacke hdf5 libzip matio inih popt)
+find_package(PkgConfig REQUIRED)
+foreach(package jansson libxxhash libmd lapacke hdf5 libzip matio inih popt)
   pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
+pkg_check_modules(blas REQUIRED IMPORTED_TARGET openblas)
 find_library(csv_library csv REQUIRED)
 
-set(core_libraries PkgConfig::jansson PkgConfig::libxxhash PkgConfig::libmd PkgConfig::lapacke
-                   PkgConfig::openblas Threads::Threads ${CMAKE_DL_LIBS} m)
+list(PREPEND core_libraries PkgConfig::jansson PkgConfig::libxxhash PkgConfig::libmd PkgConfig::lapacke
+     PkgConfig::blas)
 set(format_libraries PkgConfig::hdf5 PkgConfig::libzip PkgConfig::matio PkgConfig::inih ${csv_library})

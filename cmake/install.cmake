@@ -1,0 +1,2 @@
+install(TARGETS rankle_cli rankle_shared rankle_static)
+install(DIRECTORY include/rankle TYPE INCLUDE)
