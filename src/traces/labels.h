@@ -1,0 +1,32 @@
+/* From a set's metadata to the rival table of a target. Arrays are taken from `arena` or belong to the set.
+ */
+#ifndef RK_TRACES_LABELS_H
+#define RK_TRACES_LABELS_H
+
+#include "aes/rivals.h"
+#include "traces/traces.h"
+
+/* One end of the cipher: plaintexts and first round keys, or ciphertexts and last round keys. */
+typedef struct {
+    const uint8_t *texts; /* [n_traces][16], or NULL */
+    const uint8_t *keys;  /* [n_traces][16], or NULL */
+} rk_round;
+
+/* A missing ciphertext follows from plaintext and key. */
+rk_status rk_traces_round(const rk_traces *traces, rk_arena *arena, bool last, rk_round *round);
+
+typedef struct {
+    rk_rivals rivals;
+    const uint8_t *texts;     /* [n_traces][16], those that the target reads */
+    const uint8_t *key_bytes; /* [n_traces], of the target's round key; NULL if the key is unknown */
+    bool key_fixed;           /* known, and the same in every trace */
+    /* The set has only labels. They are taken as this target's values, under uniform texts and a key byte of
+     * 0 that are made up: figures hold, a key does not. */
+    bool simulated;
+} rk_labelling;
+
+/* With `need_key`, as for profiling, a set with neither key nor labels is refused. */
+rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_target *target, size_t byte,
+                          const rk_leakage_model *model, bool need_key, rk_labelling *labelling);
+
+#endif
