@@ -1,6 +1,6 @@
 #include "base/blas.h"
 #include "base/pool.h"
-#include "check.h"
+#include "support/check.h"
 
 #include <stdatomic.h>
 
