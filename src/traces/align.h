@@ -1,0 +1,31 @@
+/* Undoing a plain shift: each trace is moved to where it correlates best with a stored reference. */
+#ifndef RK_TRACES_ALIGN_H
+#define RK_TRACES_ALIGN_H
+
+#include "base/memory.h"
+#include "base/pool.h"
+#include "rankle/dtype.h"
+
+enum { RK_MAX_SHIFT = 4096 };
+
+/* A view: it owns nothing. With `length` 0 it leaves traces as they are. */
+typedef struct {
+    size_t start, length; /* the samples that the reference stands for, once aligned */
+    size_t max_shift;     /* tried each way; start >= max_shift, and as many samples follow the reference */
+    const float *reference; /* [length] with mean 0 */
+} rk_alignment;
+
+/* Fails if the alignment, perhaps read from a file, does not fit traces of this length. */
+rk_status rk_alignment_check(const rk_alignment *alignment, size_t n_samples);
+
+/* Learns a reference from samples[n_traces][n_samples]; it is taken from `arena`. Leaves `length` 0 where the
+ * traces are aligned already, or share no pattern to align by. */
+rk_status rk_alignment_fit(rk_arena *arena, const void *samples, rk_dtype dtype, size_t n_traces,
+                           size_t n_samples, rk_pool *pool, rk_alignment *alignment);
+
+/* Writes the aligned traces, in the same type and shape; the edge sample fills what a shift uncovers.
+ * `aligned` may be `samples`. */
+rk_status rk_alignment_apply(const rk_alignment *alignment, const void *samples, rk_dtype dtype,
+                             size_t n_traces, size_t n_samples, rk_pool *pool, void *aligned);
+
+#endif
