@@ -1,0 +1,75 @@
+# The front door to CMake. On Debian and Ubuntu each target first installs the packages that it lacks.
+
+BUILD ?= build
+VENV ?= .venv
+PREFIX ?= /usr/local
+CMAKE_FLAGS ?=
+
+need = scripts/install-packages.sh
+configure = cmake -S . -G Ninja --log-level=WARNING --no-warn-unused-cli $(CMAKE_FLAGS)
+ctest = ctest --output-on-failure --no-tests=error --parallel $$(nproc) --test-dir
+python = $(VENV)/bin/python
+c_files = $(shell find bench cli examples include src tests -name '*.[ch]' 2>/dev/null)
+
+.PHONY: command demo test install lint tidy test-sanitize test-neon clean configured
+
+command: configured
+	cmake --build $(BUILD) --target rankle_cli
+
+configured:
+	@$(need) build
+	$(configure) -B $(BUILD)
+
+demo: command
+	mkdir -p demo
+	$(BUILD)/rankle simulate masked -o demo/device.h5
+	$(BUILD)/rankle evaluate demo/device.h5 -o demo/results
+
+test: configured $(VENV)/.test
+	cmake --build $(BUILD)
+	$(ctest) $(BUILD)
+	RANKLE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python KERAS_BACKEND=torch \
+		$(python) -m pytest $(PYTEST_FLAGS)
+
+install: configured
+	cmake --build $(BUILD) --target rankle_cli rankle_shared
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+lint: $(VENV)/.lint
+	@$(need) lint
+	@clang-format --dry-run --Werror $(c_files)
+	$(python) -m ruff format --check --quiet
+	$(python) -m ruff check --quiet
+	$(python) -m mypy
+	$(python) scripts/check_includes.py
+	shellcheck .ci/run $$(git ls-files '*.sh')
+
+tidy: configured
+	@$(need) lint
+	python3 scripts/tidy.py $(BUILD)
+
+test-sanitize:
+	@$(need) build
+	$(configure) -B $(BUILD)-san -DRANKLE_SANITIZE=ON
+	cmake --build $(BUILD)-san --target c_tests
+	$(ctest) $(BUILD)-san
+
+test-neon:
+	@$(need) build cross
+	scripts/fetch-arm64-cmocka.sh $(BUILD)-neon/cmocka
+	$(configure) -B $(BUILD)-neon --toolchain cmake/aarch64.cmake -DRANKLE_CORE_ONLY=ON \
+		-DCMAKE_FIND_ROOT_PATH=$(abspath $(BUILD)-neon/cmocka)
+	cmake --build $(BUILD)-neon --target c_tests
+	$(ctest) $(BUILD)-neon -R '_neon$$'
+
+$(python):
+	@$(need) python
+	python3 -m venv $(VENV)
+
+.PRECIOUS: $(VENV)/.%
+$(VENV)/.%: scripts/requirements/%.txt | $(python)
+	$(python) -m pip install --quiet --no-compile --requirement $<
+	touch $@
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-* $(VENV) demo dist
