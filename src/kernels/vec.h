@@ -7,6 +7,9 @@
  *   vround(x)                  to the nearest whole number, for |x| < 2^22
  *   vscale(x, n)               x * 2^n, for whole n from -126 to 127
  *   vrecip(x), vrsqrt(x)       1 / x and 1 / sqrt(x) of a positive normal x, within 2 ulp
+ *   vsqrt(x)
+ *   vfold(a, b)                a[0] + a[1], a[2] + a[3], ..., then the same of b
+ *   vload_part, vstore_part    fewer than LANES floats
  *   vsum(x)                    the sum of the lanes, in a fixed order
  *   vtranspose(rows)           LANES x LANES, in place
  *   vload_i8, _u8, _i16, _u16  LANES integers, converted */
@@ -43,18 +46,21 @@ INLINE vf vfirst(size_t count, vf x, vf rest) { return vif_less(viota(), vset((f
 
 /* Touch only the first `count` floats, at most LANES. */
 INLINE vf vload_first(const float *from, size_t count) {
-    if (count >= LANES)
-        return vload(from);
-    vf x = vzero();
-    memcpy(&x, from, count * sizeof(float));
-    return x;
+    return count >= LANES ? vload(from) : vload_part(from, count);
 }
 
 INLINE void vstore_first(float *to, vf x, size_t count) {
     if (count >= LANES)
         vstore(to, x);
     else
-        memcpy(to, &x, count * sizeof(float));
+        vstore_part(to, x, count);
+}
+
+/* Lane i of the result is the sum of the lanes of rows[i]. Overwrites the rows. */
+INLINE vf vsums(vf rows[LANES]) {
+    UNROLL for (int n = LANES / 2; n > 0; n /= 2) UNROLL for (int i = 0; i < n; i++) rows[i] =
+        vfold(rows[2 * i], rows[2 * i + 1]);
+    return rows[0];
 }
 
 INLINE float vlargest(vf x) {

@@ -21,7 +21,8 @@ typedef enum {
     RK_LAYER_BITS,   /* bits:RANK, with a kernel [8][RANK] for each group of inputs */
     RK_LAYER_WEIGHT, /* weight:RANK, where all bits weigh the same: a kernel [1][RANK] for each group */
     /* xor: takes 2, 4, 6, ... groups of 256 scores, a pair for each two Boolean shares of a value. Gives the
-     * sum over pairs of log sum_m softmax(first)[m] softmax(second)[v ^ m]. */
+     * sum over pairs of log sum_m softmax(first)[m] softmax(second)[v ^ m], each sum
+     * raised to at least RK_XOR_FLOOR. */
     RK_LAYER_XOR,
     RK_N_LAYER_KINDS
 } rk_layer_kind;
@@ -68,8 +69,8 @@ rk_status rk_net_create(const char *layers, size_t n_samples, size_t n_outputs, 
 rk_status rk_net_clone(const rk_net *net, rk_net **clone);
 void rk_net_free(rk_net *net);
 
-/* Draws the weights. `initialiser` is "he-uniform" (with a Glorot output layer), "glorot-uniform",
- * "random-uniform" or "random-normal". */
+/* Draws the weights. `initialiser` is "he-uniform", "glorot-uniform", "random-uniform" or "random-normal". As
+ * in the published scripts it holds for the hidden layers; the output layer is always Glorot. */
 rk_status rk_net_initialise(rk_net *net, const char *initialiser, uint64_t seed);
 
 #endif

@@ -16,6 +16,15 @@ INLINE vf vif_less(vf a, vf b, vf yes, vf no) {
 }
 INLINE vf vscale(vf x, vf n) { return x * (vf)_mm256_slli_epi32(_mm256_cvtps_epi32(n + 127), 23); }
 
+INLINE vf vsqrt(vf x) { return _mm256_sqrt_ps(x); }
+INLINE vf vfold(vf a, vf b) { return (vf)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(a, b), 0xd8); }
+
+INLINE __m256i lanes_below(size_t count) {
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+}
+INLINE vf vload_part(const float *from, size_t count) { return _mm256_maskload_ps(from, lanes_below(count)); }
+INLINE void vstore_part(float *to, vf x, size_t count) { _mm256_maskstore_ps(to, lanes_below(count), x); }
+
 INLINE float vsum(vf x) {
     __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     half += _mm_movehl_ps(half, half);

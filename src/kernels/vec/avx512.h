@@ -12,6 +12,18 @@ INLINE vf vround(vf x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_IN
 INLINE vf vscale(vf x, vf n) { return _mm512_scalef_ps(x, n); }
 INLINE float vsum(vf x) { return _mm512_reduce_add_ps(x); }
 
+INLINE vf vsqrt(vf x) { return _mm512_sqrt_ps(x); }
+INLINE vf vload_part(const float *from, size_t count) {
+    return _mm512_maskz_loadu_ps((1U << count) - 1, from);
+}
+INLINE void vstore_part(float *to, vf x, size_t count) { _mm512_mask_storeu_ps(to, (1U << count) - 1, x); }
+
+INLINE vf vfold(vf a, vf b) {
+    __m512i even = _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    __m512i odd = _mm512_setr_epi32(1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+    return _mm512_permutex2var_ps(a, even, b) + _mm512_permutex2var_ps(a, odd, b);
+}
+
 INLINE vf vif_less(vf a, vf b, vf yes, vf no) {
     return _mm512_mask_blend_ps(_mm512_cmp_ps_mask(a, b, _CMP_LT_OQ), no, yes);
 }

@@ -12,9 +12,20 @@ INLINE float vsum(vf x) { return (x[0] + x[2]) + (x[1] + x[3]); }
 /* Adding 2^23 leaves the whole number in the low bits, with no conversion that NaN could upset. */
 INLINE vf vscale(vf x, vf n) { return x * (vf)(((vmask)(n + (0x1p23F + 127)) & 0xff) << 23); }
 
-INLINE vf vrsqrt(vf x) {
+INLINE vf vsqrt(vf x) {
     UNROLL for (int i = 0; i < LANES; i++) x[i] = __builtin_sqrtf(x[i]);
-    return 1 / x;
+    return x;
+}
+
+INLINE vf vrsqrt(vf x) { return 1 / vsqrt(x); }
+INLINE vf vfold(vf a, vf b) { return (vf){a[0], a[2], b[0], b[2]} + (vf){a[1], a[3], b[1], b[3]}; }
+
+INLINE vf vload_part(const float *from, size_t count) {
+    return (vf){count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0, 0};
+}
+
+INLINE void vstore_part(float *to, vf x, size_t count) {
+    UNROLL for (size_t i = 0; i < LANES - 1; i++) if (i < count) to[i] = x[i];
 }
 
 INLINE void vtranspose(vf rows[LANES]) {
