@@ -31,6 +31,7 @@ include(cmake/library.cmake)
 if(NOT RANKLE_CORE_ONLY)
   include(cmake/command.cmake)
   include(cmake/install.cmake)
+  include(cmake/packages.cmake)
 endif()
 
 if(RANKLE_TESTS)
