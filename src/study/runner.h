@@ -47,10 +47,10 @@ typedef struct {
     size_t n_trials;   /* they start in order, so put the slow ones first */
     rk_trial_fn run;
     void *context;
-} rk_round;
+} rk_trial_round;
 
 /* Runs the trials that are not stored yet. `records` receives an array of all n_trials, to json_decref. */
-rk_status rk_runner_run(rk_runner *runner, const rk_round *round, json_t **records);
+rk_status rk_runner_run(rk_runner *runner, const rk_trial_round *round, json_t **records);
 
 /* Where a trial keeps a file of its own, such as its model. Write it whole or not at all (base/output.h).
  * Any thread may call this. */
