@@ -3,8 +3,12 @@
 #ifndef RK_TRACES_LABELS_H
 #define RK_TRACES_LABELS_H
 
+#include "aes/cipher.h"
 #include "aes/rivals.h"
 #include "traces/traces.h"
+
+/* For a walk over traces 0, 1, 2, ... of a set with keys: brings `schedule` up to date for `trace`. */
+void rk_traces_next_key(const rk_traces *traces, size_t trace, rk_aes_schedule *schedule);
 
 /* One end of the cipher: plaintexts and first round keys, or ciphertexts and last round keys. */
 typedef struct {

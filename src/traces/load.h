@@ -12,7 +12,7 @@
 rk_status rk_memory_limit(const rk_options *options, size_t *bytes);
 
 /* A set with `samples`, `hashes` and `mends`, which may have fewer traces: take texts and rivals from it, not
- * from `traces`. A set that is loaded already is not copied. */
+ * from `traces`. A set that has both arrays already is not copied. */
 rk_status rk_traces_load(const rk_traces *traces, const rk_options *options, rk_pool *pool,
                          rk_traces **loaded);
 

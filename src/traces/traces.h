@@ -26,6 +26,14 @@ typedef struct {
     void *state;
 } rk_source;
 
+/* The state of rk_read_memory, a source over an array. */
+typedef struct {
+    const char *base;
+    size_t pitch, item_size;
+} rk_matrix;
+
+rk_status rk_read_memory(void *state, const rk_region *region);
+
 /* Why a trace's metadata cannot be used. */
 typedef enum { RK_ROW_SOUND, RK_ROW_BLANK, RK_ROW_MISMATCHED } rk_row_flaw;
 
@@ -50,6 +58,7 @@ struct rk_traces {
     rk_mends mends;
 
     const uint8_t *flaws; /* [n_traces] rk_row_flaw, set by rk_traces_select; NULL if there are none */
+    bool checked;         /* `flaws` is up to date */
     const char *const *files;
     size_t n_files;
     rk_source source;
@@ -57,7 +66,7 @@ struct rk_traces {
     atomic_size_t n_owners;
 };
 
-enum { RK_MAX_TRACES = 1000000000, RK_MAX_SAMPLES = 1000000000 };
+enum { RK_MAX_TRACES = 200000000, RK_MAX_SAMPLES = 200000000, RK_MAX_MASKS = 1024 };
 
 /* A set with no fields yet. It takes over `source`, even on failure. */
 rk_status rk_traces_create(const char *name, size_t n_traces, size_t n_samples, rk_dtype dtype,
@@ -65,6 +74,10 @@ rk_status rk_traces_create(const char *name, size_t n_traces, size_t n_samples, 
 
 /* For a set that is still being made: checks a field's shape and copies it. */
 rk_status rk_traces_attach(rk_traces *traces, rk_field field, rk_bytes bytes);
+bool rk_field_admits(rk_field field, size_t width);
+
+/* Ends the making of a set: hands it over if `status` is RK_OK, else frees it. */
+rk_status rk_traces_finish(rk_traces *made, rk_status status, rk_traces **traces);
 
 /* One more owner, who calls rk_traces_free. */
 rk_traces *rk_traces_retain(const rk_traces *traces);
@@ -86,5 +99,14 @@ rk_status rk_traces_windows(const rk_traces *traces, const rk_span *windows, siz
 rk_status rk_traces_join(const char *name, rk_traces *const *sets, size_t n_sets, rk_traces **joined);
 
 size_t rk_traces_raw_sample(const rk_traces *traces, size_t sample);
+
+/* The set that raw numbers count in. */
+const rk_traces *rk_traces_root(const rk_traces *traces);
+
+/* rk_traces_pick, but with metadata of its own and no source yet, so that it keeps only the root alive. */
+rk_status rk_traces_detach(const rk_traces *traces, const uint32_t *picked, size_t n_picked,
+                           rk_traces **copy);
+
+bool rk_is_zero(const void *bytes, size_t size);
 
 #endif

@@ -1,0 +1,88 @@
+#include "traces/select.h"
+#include "traces/labels.h"
+
+#include <string.h>
+
+static rk_status cut(const rk_traces *traces, const rk_options *options, unsigned which, rk_traces **view) {
+    rk_span all = {0, SIZE_MAX};
+    rk_span rows = which & RK_SELECT_TRACES ? rk_options_span(options, "traces") : all;
+    rk_span window = which & RK_SELECT_WINDOW ? rk_options_span(options, "window") : all;
+    if (rows.end == SIZE_MAX)
+        rows.end = rk_max(traces->n_traces, rows.start + 1);
+    if (window.end == SIZE_MAX)
+        window.end = traces->n_samples;
+    rk_traces *range;
+    RK_TRY(rk_traces_range(traces, rows.start, rows.end - rows.start, &range));
+    rk_status status = rk_traces_windows(range, &window, 1, view);
+    rk_traces_free(range);
+    return status;
+}
+
+/* A zero plaintext is legitimate where its ciphertext vouches for it, or where every trace has it. */
+static void mark_blanks(const rk_traces *traces, uint8_t *flaws) {
+    const uint8_t *texts = traces->fields[RK_FIELD_CIPHERTEXT];
+    texts = texts ? texts : traces->fields[RK_FIELD_PLAINTEXT];
+    if (!texts || rk_is_zero(texts, 16 * traces->n_traces))
+        return;
+    for (size_t i = 0; i < traces->n_traces; i++)
+        if (rk_is_zero(texts + 16 * i, 16))
+            flaws[i] = RK_ROW_BLANK;
+}
+
+static void mark_mismatches(const rk_traces *traces, uint8_t *flaws) {
+    const uint8_t *plaintexts = traces->fields[RK_FIELD_PLAINTEXT];
+    const uint8_t *ciphertexts = traces->fields[RK_FIELD_CIPHERTEXT];
+    if (!plaintexts || !ciphertexts || !traces->fields[RK_FIELD_KEY])
+        return;
+    rk_aes_schedule schedule;
+    for (size_t i = 0; i < traces->n_traces; i++) {
+        uint8_t expected[16];
+        rk_traces_next_key(traces, i, &schedule);
+        rk_aes_encrypt(&schedule, plaintexts + 16 * i, expected);
+        if (!flaws[i] && memcmp(expected, ciphertexts + 16 * i, 16) != 0)
+            flaws[i] = RK_ROW_MISMATCHED;
+    }
+}
+
+static rk_status check_rows(rk_traces *view, const rk_options *options, unsigned which) {
+    uint8_t key[32];
+    size_t key_size = which & RK_SELECT_KEY ? rk_options_key(options, "key", key) : 0;
+    if (key_size)
+        RK_TRY(rk_traces_attach(view, RK_FIELD_KEY, (rk_bytes){key, 1, key_size}));
+    else if (view->checked)
+        return RK_OK;
+    uint8_t *flaws = RK_NEW(&view->arena, uint8_t, view->n_traces);
+    RK_TRY(rk_arena_check(&view->arena));
+    mark_blanks(view, flaws);
+    mark_mismatches(view, flaws);
+    view->flaws = rk_is_zero(flaws, view->n_traces) ? NULL : flaws;
+    view->checked = true;
+    return RK_OK;
+}
+
+rk_status rk_traces_choose(const rk_traces *traces, const rk_options *options, unsigned which,
+                           rk_traces **view) {
+    rk_traces *made;
+    RK_TRY(cut(traces, options, which, &made));
+    return rk_traces_finish(made, check_rows(made, options, which), view);
+}
+
+static rk_status require_matches(const rk_traces *traces) {
+    size_t counts[3] = {0};
+    for (size_t i = 0; traces->flaws && i < traces->n_traces; i++)
+        counts[traces->flaws[i]]++;
+    if (counts[RK_ROW_MISMATCHED] <= counts[RK_ROW_SOUND])
+        return RK_OK;
+    return RK_FAIL(
+        RK_ERROR_DATA,
+        "%s: the key does not encrypt the plaintext to the ciphertext in %zu of %zu traces; give "
+        "the right --key, or drop the wrong field with --field key=none or --field ciphertext=none",
+        traces->name, counts[RK_ROW_MISMATCHED], traces->n_traces);
+}
+
+rk_status rk_traces_select(const rk_traces *traces, const rk_options *options, unsigned which,
+                           rk_traces **view) {
+    rk_traces *made;
+    RK_TRY(rk_traces_choose(traces, options, which, &made));
+    return rk_traces_finish(made, require_matches(made), view);
+}
