@@ -81,7 +81,7 @@ static rk_status check_call(const cli_command *command, const cli_call *call) {
     if (command->needs_output && !call->output)
         return cli_fail(RK_ERROR_USAGE, "say where to write with -o PATH");
     bool overwrites = false;
-    for (size_t i = 0; i < call->n_operands; i++)
+    for (size_t i = 0; call->operands && i < call->n_operands; i++)
         overwrites |= same_file(call->output, call->operands[i]);
     for (size_t i = 0; i < rk_option_count(); i++) {
         const rk_option *option = rk_option_at(i);
@@ -136,7 +136,7 @@ static int dispatch(const cli_command *command, int argc, const char **argv) {
     fprintf(stderr, "rankle %s: %s\n", command->name, *own_message ? own_message : rk_last_error());
     if (status == RK_ERROR_USAGE)
         fprintf(stderr, "See `rankle %s --help`.\n", command->name);
-    return status == RK_ERROR_USAGE ? 2 : status == RK_CANCELLED ? 130 : 1;
+    return status == RK_UNFINISHED ? 0 : status == RK_ERROR_USAGE ? 2 : status == RK_CANCELLED ? 130 : 1;
 }
 
 int main(int argc, const char **argv) {

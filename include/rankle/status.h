@@ -25,7 +25,8 @@ typedef enum {
     RK_ERROR_IO,     /* the system refused a read or a write */
     RK_ERROR_MEMORY, /* out of memory, or over the `memory` option */
     RK_ERROR_FAILED, /* the job ran and failed, as a diverging training does */
-    RK_CANCELLED     /* the progress callback asked to stop */
+    RK_CANCELLED,    /* the progress callback asked to stop */
+    RK_UNFINISHED    /* a shard did its share of the work; the result awaits the other shards */
 } rk_status;
 
 /* The cause of this thread's latest failure, and its remedy. Valid until the thread's next call. */

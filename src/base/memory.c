@@ -71,7 +71,7 @@ void *rk_arena_object(size_t size) {
         *object = arena;
     else
         rk_error_set("out of memory");
-    return object;
+    return object; // NOLINT(clang-analyzer-unix.Malloc): the object holds its own block
 }
 
 void rk_free(void *memory) { free(memory); }

@@ -19,7 +19,7 @@ typedef struct {
     pthread_t thread;
 } worker;
 
-struct rk_pool {
+struct rk_pool { // NOLINT(clang-analyzer-optin.performance.Padding): the counter has a cache line to itself
     rk_arena arena;
     worker *workers;
     size_t n_threads;
