@@ -1,0 +1,64 @@
+/* Gathers, shifts, converts and scales the traces of a batch. */
+#include "kernels/input.h"
+#include "net/cpu/operations.h"
+
+#include <string.h>
+
+static const char *row_at(const rk_feed *feed, size_t row) {
+    return (const char *)feed->samples + row * feed->stride * rk_dtype_size(feed->dtype);
+}
+
+static void shift_row(const char *row, size_t n_samples, size_t size, int32_t shift, char *shifted) {
+    size_t gap = rk_min((size_t)(shift < 0 ? -(int64_t)shift : shift), n_samples), kept = n_samples - gap;
+    const char *edge = shift < 0 ? row : row + (n_samples - 1) * size;
+    memcpy(shifted + (shift < 0 ? gap * size : 0), row + (shift < 0 ? 0 : gap * size), kept * size);
+    for (size_t t = 0; t < gap; t++)
+        memcpy(shifted + ((shift < 0 ? 0 : kept) + t) * size, edge, size);
+}
+
+static void load_tile(const rk_plan *plan, const rk_buffer *input, size_t tile, float *scratch) {
+    const rk_input_kernels *kernels = rk_input_kernels_get();
+    const rk_batch *batch = &plan->batch;
+    const rk_feed *feed = batch->feed;
+    size_t n_samples = input->shape.length, size = rk_dtype_size(feed->dtype);
+    rk_input_rows rows = {.dtype = feed->dtype, n_samples};
+    if (!feed->per_trace) {
+        rows.centre = feed->centre;
+        rows.gain = feed->gain;
+    }
+    /* Short rows in random order defeat the processor's own prefetching: fetch those of the next step. */
+    bool prefetches = batch->rows && batch->n_traces * n_samples * size <= 512 << 10;
+    for (size_t lane = 0; lane < plan->lanes; lane++) {
+        size_t at = tile * plan->lanes + lane;
+        rows.rows[lane] = rows.ahead[lane] = row_at(feed, rk_plan_row(plan, tile, lane));
+        if (prefetches && at < rk_min(batch->n_ahead, batch->n_traces))
+            rows.ahead[lane] = row_at(feed, batch->rows[batch->n_traces + at]);
+    }
+
+    float *x = rk_tile(input, tile), means[RK_MAX_LANES], gains[RK_MAX_LANES];
+    if (!batch->shifts || feed->per_trace)
+        kernels->load(&rows, x);
+    if (feed->per_trace)
+        kernels->measure(x, n_samples, means, gains);
+    if (batch->shifts) {
+        for (size_t lane = 0; lane < rk_plan_live(plan, tile); lane++) {
+            char *shifted = (char *)scratch + lane * n_samples * size;
+            shift_row(rows.rows[lane], n_samples, size, batch->shifts[tile * plan->lanes + lane], shifted);
+            rows.rows[lane] = shifted;
+        }
+        kernels->load(&rows, x);
+    }
+    if (feed->per_trace)
+        kernels->standardise(x, n_samples, means, gains);
+}
+
+static void load(void *operation, const rk_part *part) {
+    for (size_t tile = part->first; tile < part->end; tile++)
+        load_tile(part->plan, operation, tile, part->scratch);
+}
+
+void rk_plan_input(rk_plan *plan, rk_buffer *input) {
+    if (plan->trains)
+        rk_plan_need_scratch(plan, input->shape.length * plan->lanes * sizeof(double) / sizeof(float));
+    rk_plan_add(&plan->forward, (rk_stage){load, input});
+}
