@@ -16,8 +16,8 @@
 #define RK_STUDY_RUNNER_H
 
 #include "base/options.h"
+#include "study/record.h"
 
-#include <jansson.h>
 #include <limits.h>
 
 typedef struct rk_runner rk_runner;
@@ -62,9 +62,5 @@ rk_status rk_runner_gather(rk_runner *runner);
 
 /* Removes the stored trials, for a job whose written results make them needless. */
 rk_status rk_runner_discard(rk_runner *runner);
-
-/* JSON has no infinity or NaN. These keep any double in a record exactly; a missing one reads as NaN. */
-json_t *rk_record_number(double value);
-double rk_record_value(const json_t *number);
 
 #endif
