@@ -42,6 +42,8 @@ static const engine_case written[] = {
     {"rkl_groups", "dense:6,tanh", 9, "id", 50, 57, {"rkl", 0.5, 4}, "adam", RK_FLOAT32, .transition = true},
     {"rkl_groups_of_weights", "dense:6,tanh", 9, "hw", 70, 72, {"rkl", 2, 3}, "adamax", RK_FLOAT32},
     {"geea", "dense:6,selu", 9, "id", 200, 250, {"geea", .q = 20}, "adam", RK_FLOAT32},
+    {"geea_automatic", "dense:4,tanh", 9, "hw", 200, 260, {"geea"}, "adam", RK_FLOAT32},
+    {"geea_automatic_strong", "", 3, "id", 200, 200, {"geea"}, "adam", RK_FLOAT32, .few_texts = true},
     {"geea_bit", "conv:2x1,selu,bn,avgpool:2", 9, "bit5", 201, 251, {"geea", .q = 100}, "rmsprop", RK_INT8,
      BY_POSITION, .transition = true},
     {"geea_skewed", "dense:6,tanh", 9, "hw", 256, 300, {"geea", .q = 50}, "adam", RK_FLOAT32, .transition = true,

@@ -18,6 +18,7 @@ typedef struct {
     bool shifted;
     bool transition; /* the target has a partner byte */
     bool skewed;     /* class frequencies depend on the key */
+    bool few_texts;  /* and nothing corrects for it, so that any network looks strong */
     bool one_output;
 } engine_case;
 

@@ -66,7 +66,7 @@ static rk_rivals draw_rivals(const engine_case *spec, rk_arena *arena, rk_random
     uint8_t *a = RK_NEW(arena, uint8_t, n_traces), *b = RK_NEW(arena, uint8_t, n_traces);
     assert_ok(rk_arena_check(arena));
     for (size_t i = 0; i < n_traces; i++) {
-        a[i] = (uint8_t)rk_random_below(random, spec->skewed ? 64 : 256);
+        a[i] = (uint8_t)rk_random_below(random, spec->few_texts ? 4 : spec->skewed ? 64 : 256);
         b[i] = spec->transition ? (uint8_t)rk_random_bits(random) : 0;
     }
     const rk_target *target = rk_target_find(spec->transition ? "last-round" : "sbox");

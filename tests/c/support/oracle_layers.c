@@ -196,6 +196,7 @@ static void tied_output(const flow *f) {
 }
 
 static void combine_shares(const flow *f, size_t first, size_t out) {
+    const double least = 1e-7;
     size_t second = first + RK_N_VALUES;
     double p[RK_N_VALUES], q[RK_N_VALUES];
     oracle_softmax(f->x + first, RK_N_VALUES, p);
@@ -205,8 +206,8 @@ static void combine_shares(const flow *f, size_t first, size_t out) {
         for (size_t m = 0; m < RK_N_VALUES; m++)
             sum += p[m] * q[v ^ m];
         if (!f->dy)
-            f->y[out + v] += log(sum);
-        for (size_t m = 0; f->dy && m < RK_N_VALUES; m++) {
+            f->y[out + v] += log(fmax(sum, least));
+        for (size_t m = 0; f->dy && sum > least && m < RK_N_VALUES; m++) {
             double posterior = p[m] * q[v ^ m] / sum;
             f->dx[first + m] += f->dy[out + v] * (posterior - p[m]);
             f->dx[second + (v ^ m)] += f->dy[out + v] * (posterior - q[v ^ m]);

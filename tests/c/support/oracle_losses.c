@@ -81,31 +81,51 @@ static double excess(const sheet *s, size_t e, size_t c) {
     return (double)f[e * s->n_classes + c] - f[c];
 }
 
-/* The chance that offset `e` outscores the true key after `q` traces. */
-static double chance_to_outscore(const sheet *s, size_t e, double q) {
-    size_t n_voting = s->rivals->frequencies ? s->n_classes : 0;
+typedef struct {
+    double mean, variance, lead;
+} moments;
+
+static moments moments_of(const sheet *s, size_t e) {
     double n = (double)s->n_traces, mean = 0, variance = 0, vote = 0;
     for (size_t i = 0; i < s->n_traces; i++)
         mean += difference(s, i, e) / n;
     for (size_t i = 0; i < s->n_traces; i++) {
         variance += (difference(s, i, e) - mean) * (difference(s, i, e) - mean) / n;
-        for (size_t c = 0; c < n_voting; c++)
+        for (size_t c = 0; s->rivals->frequencies && c < s->n_classes; c++)
             vote += excess(s, e, c) * s->scores[i * s->n_classes + c] / n;
     }
-    double lead = mean - vote;
-    if (variance == 0)
-        return lead > 0 ? 1 : lead < 0 ? 0 : 0.5;
-    double u = sqrt(q / variance) * lead, slope = exp(-u * u / 2) / sqrt(2 * M_PI) * sqrt(q / variance) / n;
+    return (moments){mean, variance, mean - vote};
+}
+
+/* The chance that offset `e` outscores the true key after `q` traces. */
+static double chance_to_outscore(const sheet *s, size_t e, double q) {
+    moments d = moments_of(s, e);
+    if (d.variance == 0)
+        return d.lead > 0 ? 1 : d.lead < 0 ? 0 : 0.5;
+    double gain = sqrt(q / d.variance), u = gain * d.lead;
+    double slope = exp(-u * u / 2) / sqrt(2 * M_PI) * gain / (double)s->n_traces;
     for (size_t i = 0; i < s->n_traces; i++) {
-        add_to_difference(s, i, e, slope * (1 - lead * (difference(s, i, e) - mean) / variance));
-        for (size_t c = 0; c < n_voting; c++)
+        add_to_difference(s, i, e, slope * (1 - d.lead * (difference(s, i, e) - d.mean) / d.variance));
+        for (size_t c = 0; s->rivals->frequencies && c < s->n_classes; c++)
             s->gradient[i * s->n_classes + c] -= slope * excess(s, e, c);
     }
     return erfc(-u / sqrt(2)) / 2;
 }
 
+/* It puts the rivals' root-mean-square u at 2, unless that takes more traces than the batch has. */
+static double automatic_q(const sheet *s) {
+    double squares = 0;
+    for (size_t e = 1; e < RK_N_VALUES; e++) {
+        moments d = moments_of(s, e);
+        squares += d.variance > 0 ? d.lead * d.lead / d.variance : 0;
+    }
+    return fmin((double)s->n_traces, 4 * 255 / squares);
+}
+
+/* An automatic q counts as a constant in the gradient. */
 static double guessing_entropy(const sheet *s, double q) {
     double entropy = 1;
+    q = q > 0 ? q : automatic_q(s);
     for (size_t e = 1; e < RK_N_VALUES; e++)
         entropy += chance_to_outscore(s, e, q);
     return entropy;
