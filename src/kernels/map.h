@@ -14,6 +14,15 @@ typedef struct {
     const float *weights, *biases; /* by channel; NULL without the convolution */
 } rk_map;
 
+typedef struct {
+    float *x;
+    /* Where the forward pass leaves the activations for the backward pass: `x` itself, without the
+     * convolution. With it they are worked out again if this is NULL. */
+    float *activations;
+    float *pooled; /* backward, its gradient */
+    size_t n_live; /* lanes */
+} rk_map_tile;
+
 /* By channel: the gradient of an activation a is scale * dy / pool + constant + slope * a. */
 typedef struct {
     const float *scale, *constant, *slope;
@@ -21,9 +30,8 @@ typedef struct {
 
 /* `scratch` is 4 vectors a channel. Sums are pairs, by channel, and are added to. */
 typedef struct {
-    /* Without the convolution, leaves the activations in `x`. `moments` (of a and a^2) may be NULL. */
-    void (*forward)(const rk_map *map, float *x, float *pooled, size_t n_live, double *moments,
-                    float *scratch);
+    /* `moments`, the sums of a and of a^2, may be NULL. */
+    void (*forward)(const rk_map *map, const rk_map_tile *tile, double *moments, float *scratch);
 
     /* y = x * scales[c] + shifts[c] */
     void (*normalise)(const float *x, size_t length, size_t n_channels, const float *scales,
@@ -35,8 +43,8 @@ typedef struct {
 
     /* Replaces the activations in `x` by the input's gradient. With the convolution it leaves `x`, and
      * instead writes or adds the gradients of its weights and then its biases. `norm` may be NULL. */
-    void (*backward)(const rk_map *map, float *x, const float *dy, const rk_norm_gradient *norm,
-                     size_t n_live, bool accumulate, float *gradient, float *scratch);
+    void (*backward)(const rk_map *map, const rk_map_tile *tile, const rk_norm_gradient *norm,
+                     bool accumulate, float *gradient, float *scratch);
 } rk_map_kernels;
 RK_DECLARE_FAMILY(rk_map_kernels)
 

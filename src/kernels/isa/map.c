@@ -3,9 +3,11 @@
 
 #include "kernels/formulas.h"
 
+enum { ABREAST = 4 };
+
 /* A channel's sums stay in registers over a run of positions, short enough that the next channel finds the
  * same pages in the cache. */
-INLINE size_t run_length(size_t n_channels) { return n_channels >= 32 ? 16 : 512 / n_channels & ~(size_t)1; }
+INLINE size_t run_length(size_t n_channels) { return n_channels >= 32 ? 16 : 512 / n_channels / 8 * 8; }
 
 INLINE vf activate(vf x, rk_activation kind) {
     return kind == RK_SELU      ? rk_selu(x)
@@ -35,35 +37,63 @@ typedef struct {
     vf pivot, window, sum, squares;
 } channel_state;
 
-INLINE void forward_run(const rk_map *map, float *x, float *pooled, size_t first, size_t end,
+/* One channel's way through a run of positions. */
+typedef struct {
+    const float *x;
+    float *activations, *pooled;
+    size_t x_step, step, pool, left;
+    vf weight, bias, share;
+    channel_state sums;
+} forward_cursor;
+
+/* An activation is one long chain of operations, so several are started before the first is used. */
+INLINE void forward_some(forward_cursor *at, int count, bool convolves, rk_activation kind) {
+    vf a[ABREAST];
+    UNROLL for (int i = 0; i < count; i++, at->x += at->x_step) a[i] =
+        activate(convolves ? vfma(vload(at->x), at->weight, at->bias) : vload(at->x), kind);
+    if (at->activations)
+        UNROLL for (int i = 0; i < count; i++, at->activations += at->step) vstore(at->activations, a[i]);
+    channel_state *s = &at->sums;
+    UNROLL for (int i = 0; i < count; i++) {
+        vf d = a[i] - s->pivot;
+        s->window += d;
+        s->squares = vfma(d, d, s->squares);
+        if (--at->left == 0) {
+            vstore(at->pooled, vfma(s->window, at->share, s->pivot));
+            s->sum += s->window;
+            s->window = vzero();
+            at->pooled += at->step;
+            at->left = at->pool;
+        }
+    }
+}
+
+INLINE void forward_run(const rk_map *map, const rk_map_tile *tile, size_t first, size_t end,
                         channel_state *states, bool convolves, rk_activation kind) {
     const size_t pool = map->pool, step = map->n_channels * LANES, x_step = convolves ? LANES : step;
-    const size_t first_window = first / pool, first_left = pool - first % pool;
+    const size_t first_window = first / pool, left = pool - first % pool;
     const vf share = vset(1 / (float)pool);
     for (size_t c = 0; c < map->n_channels; c++) {
-        vf weight = vset(convolves ? map->weights[c] : 1), bias = vset(convolves ? map->biases[c] : 0);
-        float *in = x + first * x_step + (convolves ? 0 : c * LANES),
-              *out = pooled + first_window * step + c * LANES;
-        channel_state s = {0};
+        forward_cursor at = {tile->x + first * x_step + (convolves ? 0 : c * LANES),
+                             tile->activations ? tile->activations + first * step + c * LANES : NULL,
+                             tile->pooled + first_window * step + c * LANES,
+                             x_step,
+                             step,
+                             pool,
+                             left,
+                             vset(convolves ? map->weights[c] : 1),
+                             vset(convolves ? map->biases[c] : 0),
+                             share};
         if (first == 0)
-            s.pivot = vset(activate(vfma(vload(in), weight, bias), kind)[0]);
+            at.sums.pivot = vset(activate(vfma(vload(at.x), at.weight, at.bias), kind)[0]);
         else
-            s = states[c];
-        for (size_t p = first, left = first_left; p < end; p++, in += x_step) {
-            vf a = activate(convolves ? vfma(vload(in), weight, bias) : vload(in), kind), d = a - s.pivot;
-            if (!convolves && kind != RK_LINEAR)
-                vstore(in, a);
-            s.window += d;
-            s.squares = vfma(d, d, s.squares);
-            if (--left == 0) {
-                vstore(out, vfma(s.window, share, s.pivot));
-                s.sum += s.window;
-                s.window = vzero();
-                out += step;
-                left = pool;
-            }
-        }
-        states[c] = s;
+            at.sums = states[c];
+        size_t count = end - first;
+        for (; count >= ABREAST; count -= ABREAST)
+            forward_some(&at, ABREAST, convolves, kind);
+        for (; count > 0; count--)
+            forward_some(&at, 1, convolves, kind);
+        states[c] = at.sums;
     }
 }
 
@@ -88,23 +118,24 @@ static void average(const rk_map *map, const float *x, float *pooled) {
     }
 }
 
-static void forward(const rk_map *map, float *x, float *pooled, size_t n_live, double *moments,
-                    float *scratch) {
+static void forward(const rk_map *map, const rk_map_tile *tile, double *moments, float *scratch) {
+    size_t n_live = tile->n_live;
     if (!moments && !map->weights && map->pool == 1) {
-        FOR_ACTIVATION(map->activation, forward_flat, x, map->length * map->n_channels * LANES, pooled);
+        FOR_ACTIVATION(map->activation, forward_flat, tile->x, map->length * map->n_channels * LANES,
+                       tile->pooled);
         return;
     }
     if (!moments && !map->weights && map->activation == RK_LINEAR) {
-        average(map, x, pooled);
+        average(map, tile->x, tile->pooled);
         return;
     }
     channel_state *states = (channel_state *)scratch;
     for (size_t first = 0, run = run_length(map->n_channels); first < map->length; first += run) {
         size_t end = first + run < map->length ? first + run : map->length;
         if (map->weights)
-            FOR_ACTIVATION(map->activation, forward_run, map, x, pooled, first, end, states, true);
+            FOR_ACTIVATION(map->activation, forward_run, map, tile, first, end, states, true);
         else
-            FOR_ACTIVATION(map->activation, forward_run, map, x, pooled, first, end, states, false);
+            FOR_ACTIVATION(map->activation, forward_run, map, tile, first, end, states, false);
     }
     for (size_t c = 0; moments && c < map->n_channels; c++) {
         double sum = vsum(vfirst(n_live, states[c].sum + states[c].window, vzero()));
@@ -144,48 +175,89 @@ static void correlate(const float *x, const float *dy, size_t length, size_t n_c
 
 typedef struct {
     const rk_map *map;
-    float *x;
-    const float *dy;
+    const rk_map_tile *tile;
     const rk_norm_gradient *norm;
-    size_t n_live;
     vf *sums; /* of the convolution's gradients, two a channel */
 } backward_job;
 
-INLINE void backward_run(const backward_job *job, size_t first, size_t end, bool convolves,
+typedef enum { IN_PLACE, FROM_KEPT, RECOMPUTED } backward_way;
+
+typedef struct {
+    float *x;
+    const float *activations, *dy, *dy_end;
+    size_t x_step, step, pool, left;
+    vf weight, bias, scale, constant, slope;
+    vf shared; /* the terms that all positions of the window have */
+    vf by_weight, by_bias;
+} backward_cursor;
+
+/* Positions past the last whole window still count in batch norm's statistics. */
+INLINE void enter_window(backward_cursor *at) {
+    at->shared = at->constant;
+    if (at->dy < at->dy_end) {
+        at->shared = vfma(vload(at->dy), at->scale, at->constant);
+        at->dy += at->step;
+    }
+}
+
+INLINE void backward_some(backward_cursor *at, int count, backward_way way, rk_activation kind) {
+    vf x[ABREAST], a[ABREAST], by_weight = vzero();
+    UNROLL for (int i = 0; i < count; i++) {
+        x[i] = vload(at->x + i * at->x_step);
+        a[i] = way == IN_PLACE    ? x[i]
+               : way == FROM_KEPT ? vload(at->activations + i * at->step)
+                                  : activate(vfma(x[i], at->weight, at->bias), kind);
+    }
+    UNROLL for (int i = 0; i < count; i++, at->x += at->x_step) {
+        vf dz = vfma(at->slope, a[i], at->shared) * slope_at(a[i], kind);
+        if (way == IN_PLACE)
+            vstore(at->x, dz);
+        by_weight = vfma(dz, x[i], by_weight);
+        at->by_bias += dz;
+        if (--at->left == 0) {
+            enter_window(at);
+            at->left = at->pool;
+        }
+    }
+    at->by_weight += by_weight;
+    if (way == FROM_KEPT)
+        at->activations += count * at->step;
+}
+
+INLINE void backward_run(const backward_job *job, size_t first, size_t end, backward_way way,
                          rk_activation kind) {
     const rk_map *map = job->map;
+    const rk_map_tile *tile = job->tile;
     const rk_norm_gradient *norm = job->norm;
+    const bool convolves = way != IN_PLACE;
     const size_t pool = map->pool, step = map->n_channels * LANES, x_step = convolves ? LANES : step;
-    const size_t first_window = first / pool, first_left = pool - first % pool,
-                 n_windows = map->length / pool;
-    const vf live = vfirst(job->n_live, vset(1), vzero());
+    const size_t left = pool - first % pool;
+    const float *dy = tile->pooled + first / pool * step, *dy_end = tile->pooled + map->length / pool * step;
+    const vf live = vfirst(tile->n_live, vset(1), vzero());
     const float share = 1 / (float)pool;
     for (size_t c = 0; c < map->n_channels; c++) {
-        vf weight = vset(convolves ? map->weights[c] : 1), bias = vset(convolves ? map->biases[c] : 0);
-        vf scale = vset(norm ? norm->scale[c] * share : share);
-        vf constant = live * (norm ? norm->constant[c] : 0), slope = live * (norm ? norm->slope[c] : 0);
-        vf by_weight = vzero(), by_bias = vzero();
-        float *in = job->x + first * x_step + (convolves ? 0 : c * LANES);
-        const float *dy = job->dy + c * LANES;
-        size_t window = first_window, left = first_left;
-        vf shared = window < n_windows ? vfma(vload(dy + window * step), scale, constant) : constant;
-        for (size_t p = first; p < end; p++, in += x_step) {
-            vf x = vload(in), a = convolves ? activate(vfma(x, weight, bias), kind) : x;
-            vf dz = vfma(slope, a, shared) * slope_at(a, kind);
-            if (convolves) {
-                by_weight = vfma(dz, x, by_weight);
-                by_bias += dz;
-            } else {
-                vstore(in, dz);
-            }
-            if (--left == 0) {
-                shared = ++window < n_windows ? vfma(vload(dy + window * step), scale, constant) : constant;
-                left = pool;
-            }
-        }
+        backward_cursor at = {tile->x + first * x_step + (convolves ? 0 : c * LANES),
+                              way == FROM_KEPT ? tile->activations + first * step + c * LANES : NULL,
+                              dy + c * LANES,
+                              dy_end,
+                              x_step,
+                              step,
+                              pool,
+                              left,
+                              vset(convolves ? map->weights[c] : 1),
+                              vset(convolves ? map->biases[c] : 0),
+                              vset(norm ? norm->scale[c] * share : share),
+                              live * (norm ? norm->constant[c] : 0),
+                              live * (norm ? norm->slope[c] : 0)};
+        enter_window(&at);
+        size_t count = end - first;
+        for (; count >= ABREAST; count -= ABREAST)
+            backward_some(&at, ABREAST, way, kind);
+        for (; count > 0; count--)
+            backward_some(&at, 1, way, kind);
         if (convolves) {
-            job->sums[c] += by_weight;
-            job->sums[map->n_channels + c] += by_bias;
+            job->sums[c] += at.by_weight;
+            job->sums[map->n_channels + c] += at.by_bias;
         }
     }
 }
@@ -195,21 +267,24 @@ INLINE void backward_flat(float *x, size_t count, const float *dy, rk_activation
         vstore(x + at, vload(dy + at) * slope_at(vload(x + at), kind));
 }
 
-static void backward(const rk_map *map, float *x, const float *dy, const rk_norm_gradient *norm,
-                     size_t n_live, bool accumulate, float *gradient, float *scratch) {
+static void backward(const rk_map *map, const rk_map_tile *tile, const rk_norm_gradient *norm,
+                     bool accumulate, float *gradient, float *scratch) {
     if (!norm && !map->weights && map->pool == 1) {
-        FOR_ACTIVATION(map->activation, backward_flat, x, map->length * map->n_channels * LANES, dy);
+        FOR_ACTIVATION(map->activation, backward_flat, tile->x, map->length * map->n_channels * LANES,
+                       tile->pooled);
         return;
     }
-    backward_job job = {map, x, dy, norm, n_live, (vf *)scratch};
+    backward_job job = {map, tile, norm, (vf *)scratch};
     size_t n_sums = map->weights ? 2 * map->n_channels : 0;
     memset(scratch, 0, n_sums * sizeof(vf));
     for (size_t first = 0, run = run_length(map->n_channels); first < map->length; first += run) {
         size_t end = first + run < map->length ? first + run : map->length;
-        if (map->weights)
-            FOR_ACTIVATION(map->activation, backward_run, &job, first, end, true);
+        if (!map->weights)
+            FOR_ACTIVATION(map->activation, backward_run, &job, first, end, IN_PLACE);
+        else if (tile->activations)
+            FOR_ACTIVATION(map->activation, backward_run, &job, first, end, FROM_KEPT);
         else
-            FOR_ACTIVATION(map->activation, backward_run, &job, first, end, false);
+            FOR_ACTIVATION(map->activation, backward_run, &job, first, end, RECOMPUTED);
     }
     for (size_t i = 0; i < n_sums; i++)
         gradient[i] = vsum(job.sums[i]) + (accumulate ? gradient[i] : 0);

@@ -6,10 +6,13 @@
 #include <math.h>
 #include <string.h>
 
+enum { KEPT_BYTES = 8 << 20 }; /* more activations than this are sooner recomputed than fetched */
+
 typedef struct {
     rk_site site;
     rk_map map;
     const rk_layer *conv, *norm;
+    rk_buffer *activations; /* may be NULL */
     /* The rest serves batch norm. */
     rk_buffer *pooled;
     double *sums; /* [block][channel][2] */
@@ -63,13 +66,21 @@ static double total(const map_operation *op, const rk_plan *plan, size_t at) {
     return sum;
 }
 
+static rk_map_tile tile_of(const map_operation *op, const rk_plan *plan, size_t tile,
+                           const rk_buffer *pooled) {
+    bool kept = op->activations && (plan->batch.training || !plan->trains);
+    return (rk_map_tile){rk_tile(op->site.in, tile), kept ? rk_tile(op->activations, tile) : NULL,
+                         rk_tile(pooled, tile), rk_plan_live(plan, tile)};
+}
+
 static void forward(void *operation, const rk_part *part) {
     const map_operation *op = operation;
     const rk_plan *plan = part->plan;
     double *sums = op->norm && plan->batch.training ? block_sums(op, part) : NULL;
-    for (size_t tile = part->first; tile < part->end; tile++)
-        rk_map_kernels_get()->forward(&op->map, rk_tile(op->site.in, tile), rk_tile(op->pooled, tile),
-                                      rk_plan_live(plan, tile), sums, part->scratch);
+    for (size_t tile = part->first; tile < part->end; tile++) {
+        rk_map_tile arrays = tile_of(op, plan, tile, op->pooled);
+        rk_map_kernels_get()->forward(&op->map, &arrays, sums, part->scratch);
+    }
 }
 
 static void set_scale(map_operation *op, const float *parameters, size_t c, double mean, double variance) {
@@ -140,10 +151,11 @@ static void backward(void *operation, const rk_part *part) {
     const rk_plan *plan = part->plan;
     rk_norm_gradient norm = {op->scales, op->constants, op->slopes};
     float *gradient = op->conv ? rk_plan_gradient(plan, part->index, op->conv->kernel) : NULL;
-    for (size_t tile = part->first; tile < part->end; tile++)
-        rk_map_kernels_get()->backward(&op->map, rk_tile(op->site.in, tile), rk_tile(op->site.out, tile),
-                                       op->norm ? &norm : NULL, rk_plan_live(plan, tile),
+    for (size_t tile = part->first; tile < part->end; tile++) {
+        rk_map_tile arrays = tile_of(op, plan, tile, op->site.out);
+        rk_map_kernels_get()->backward(&op->map, &arrays, op->norm ? &norm : NULL,
                                        !part->fresh || tile > part->first, gradient, part->scratch);
+    }
 }
 
 static void build_norm(rk_plan *plan, map_operation *op) {
@@ -176,6 +188,11 @@ static rk_status build(rk_plan *plan, const rk_site *site) {
         op->map.biases = plan->net->parameters + op->conv->bias;
         rk_plan_update_later(plan, op->conv->kernel, 2 * op->map.n_channels, 0);
     }
+    if (!op->conv && site->input_gradient)
+        op->activations = site->in;
+    if (op->conv && plan->trains &&
+        op->map.length * op->map.n_channels * plan->n_tiles * plan->lanes * sizeof(float) <= KEPT_BYTES)
+        op->activations = rk_plan_buffer(plan, op->conv->out);
     if (op->conv || site->input_gradient)
         rk_plan_add_backward(plan, &(rk_stage){backward, op}, 1);
     if (op->norm)

@@ -3,30 +3,39 @@
 #include <math.h>
 
 /* A spell spans several of the scheduler's time slices. Steps longer than LONG_STEP wait too little at
- * barriers to matter. */
+ * barriers to matter. Probes may cost PROBE_COST of the time. */
 static const double SPELL = 0.012, LONG_STEP = 0.02, PROBE_COST = 0.01;
+enum { WARM_UP_SPELLS = 3, LEAST_SPELLS = 8 };
+
+static void end_probe(rk_pace *pace, double speed) {
+    double loss = 1 - fmin(speed, pace->speed) / fmax(speed, pace->speed);
+    bool better = speed > pace->speed;
+    /* Working alone is soon checked again, as one bad spell is enough to choose it. */
+    pace->next_probe =
+        pace->n_spells + LEAST_SPELLS + (better && !pace->alone ? 0 : (size_t)(loss / PROBE_COST));
+    pace->alone ^= better;
+    pace->speed = fmax(speed, pace->speed);
+    pace->probing = false;
+}
+
+static void end_spell(rk_pace *pace, double speed, double step_seconds) {
+    bool warm = pace->n_spells > WARM_UP_SPELLS, slumped = speed < 0.5 * pace->speed;
+    pace->speed = warm && !slumped ? 0.75 * pace->speed + 0.25 * speed : speed;
+    pace->probing =
+        warm && (pace->n_spells >= pace->next_probe || slumped) && (pace->alone || step_seconds < LONG_STEP);
+}
 
 void rk_pace_count(rk_pace *pace, rk_pool *pool, size_t n_traces, double seconds) {
-    bool first = pace->n_traces == 0;
     pace->seconds += seconds;
     pace->n_traces += (double)n_traces;
+    pace->n_steps++;
     if (pace->seconds >= SPELL) {
-        double speed = pace->n_traces / pace->seconds;
-        if (pace->probing) {
-            /* The more a probe loses, the rarer it is. */
-            double loss = 1 - fmin(speed, pace->speed) / fmax(speed, pace->speed);
-            pace->n_spells_left = 8 + (size_t)(loss / PROBE_COST);
-            pace->alone ^= speed > pace->speed;
-            pace->speed = fmax(speed, pace->speed);
-            pace->probing = false;
-        } else {
-            bool slumped = speed < 0.5 * pace->speed;
-            pace->speed = pace->speed > 0 && !slumped ? 0.75 * pace->speed + 0.25 * speed : speed;
-            pace->probing =
-                (pace->n_spells_left == 0 || slumped) && (pace->alone || !first || seconds < LONG_STEP);
-            pace->n_spells_left -= pace->n_spells_left > 0;
-        }
-        pace->seconds = pace->n_traces = 0;
+        pace->n_spells++;
+        if (pace->probing)
+            end_probe(pace, pace->n_traces / pace->seconds);
+        else
+            end_spell(pace, pace->n_traces / pace->seconds, pace->seconds / pace->n_steps);
+        pace->seconds = pace->n_traces = pace->n_steps = 0;
     }
     rk_pool_work_alone(pool, pace->alone != pace->probing);
 }

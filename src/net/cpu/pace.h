@@ -9,9 +9,9 @@
 /* Starts as {0}. */
 typedef struct {
     bool alone, probing;
-    double seconds, n_traces; /* of the spell being timed */
-    double speed;             /* of the way that is kept */
-    size_t n_spells_left;     /* until the next probe */
+    double seconds, n_traces, n_steps; /* of the spell being timed */
+    double speed;                      /* of the way that is kept */
+    size_t n_spells, next_probe;
 } rk_pace;
 
 /* Counts a step, and sets the pool for the next. */

@@ -8,7 +8,7 @@ static const rk_operation *const operations[] = {
 enum {
     MAX_BLOCKS = 16,
     LEAST_BLOCK_CYCLES = 12000, /* less is not worth a barrier */
-    CHUNK_BYTES = 640 << 10     /* of activations, to stay in the second-level cache */
+    CHUNK_BYTES = 1 << 20       /* of activations, to stay in the second-level cache */
 };
 
 typedef struct {
@@ -46,13 +46,15 @@ static void choose_blocks(rk_plan *plan, const choice *choices, size_t n_choices
         if (n == 2 ? each >= LEAST_BLOCK_CYCLES : each >= 8 * LEAST_BLOCK_CYCLES && each >= 40 * sum_cycles)
             plan->n_blocks = n;
     }
-    size_t floats = net->n_samples, weights = net->n_trainable;
-    for (size_t i = 0; i < net->n_layers; i++)
-        if (net->layers[i].kind != RK_LAYER_BN && (net->layers[i].units || net->layers[i].width))
-            floats += net->layers[i].out.length * net->layers[i].out.channels;
-    /* Where weights outweigh activations, several tiles should share each pass over them. */
-    size_t most = 4 * RK_MAX_LANES / plan->lanes, tile_bytes = floats * plan->lanes * sizeof(float);
-    plan->chunk = rk_max(1, rk_min(most, rk_max(CHUNK_BYTES, 2 * weights * sizeof(float)) / tile_bytes));
+}
+
+/* Dense layers want several tiles to share each pass over their weights, as far as the cache allows. */
+static void choose_chunk(rk_plan *plan) {
+    size_t floats = 0, most = 4 * RK_MAX_LANES / plan->lanes;
+    for (const rk_buffer *buffer = plan->buffers; buffer; buffer = buffer->next)
+        floats += buffer->shape.length * buffer->shape.channels * plan->lanes;
+    plan->chunk =
+        rk_max(1, rk_min(most, rk_max(CHUNK_BYTES / sizeof(float), 2 * plan->net->n_trainable) / floats));
 }
 
 rk_status rk_plan_layers(rk_plan *plan, rk_buffer *input, bool input_gradient, rk_buffer **output) {
@@ -73,6 +75,7 @@ rk_status rk_plan_layers(rk_plan *plan, rk_buffer *input, bool input_gradient, r
         RK_TRY(rk_arena_check(&plan->arena));
         RK_TRY(choices[i].operation->build(plan, &site));
     }
+    choose_chunk(plan);
     *output = site.out;
     return RK_OK;
 }

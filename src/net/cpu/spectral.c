@@ -43,7 +43,7 @@ static double choose_layout(const rk_request *request, layout *best) {
             continue;
         shape.n_segments = rk_ceil_div(layer->out.length, shape.size - shape.n_taps + 1);
         shape.hop = rk_ceil_div(layer->out.length, shape.n_segments);
-        double size = (double)shape.size, transform = size * (log2(size) + 7);
+        double size = (double)shape.size, transform = size * (log2(size) + 11);
         double products =
             n_passes * (double)shape.n_planes * (0.6 * (double)(shape.n_inputs * layer->units) + 30);
         double transforms = (n_passes * (double)shape.n_inputs + 2.0 * (double)layer->units) * transform;
