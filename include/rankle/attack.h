@@ -41,7 +41,7 @@ typedef struct {
     const double *value, *low, *high;
 } rk_curve;
 
-typedef struct {
+typedef struct rk_attack {
     const char *target, *leakage;
     size_t byte, n_traces, n_orders;
     rk_verdict verdict;

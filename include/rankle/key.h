@@ -37,4 +37,13 @@ RK_API rk_status rk_key_enumerate(const double *scores, bool last_round, const u
                                   const uint8_t ciphertext[16], const rk_options *options,
                                   rk_key_search *search);
 
+/* All that an attack on several bytes says about the whole key. */
+typedef struct rk_whole_key {
+    bool last_round;      /* which round key was scored */
+    rk_key_rank rank;     /* NaN unless the key is known */
+    rk_key_curve curve;   /* no points unless the key is known */
+    rk_key_search search; /* n_tried is 0 if keys could not be tried */
+    char outcome[240];    /* a sentence on what enumeration did, or why there was none */
+} rk_whole_key;
+
 #endif

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "rankle/attack.h"
+#include "rankle/key.h"
 
 #include <jansson.h>
 
@@ -41,5 +42,8 @@ rk_status rk_json_finish(json_t *root, char **json);
 
 /* What rk_attack_json prints, with or without the curves and key scores. */
 json_t *rk_json_attack(const rk_attack *attack, bool with_curves);
+
+/* `key`, `rank_log2` and its bounds, the rank against traces, and what enumeration did. null for NULL. */
+json_t *rk_json_whole_key(const rk_whole_key *whole);
 
 #endif

@@ -1,0 +1,19 @@
+/* From a trace set and its predictions to what an attack takes. */
+#ifndef RK_ATTACK_EVIDENCE_H
+#define RK_ATTACK_EVIDENCE_H
+
+#include "attack/attack.h"
+#include "traces/traces.h"
+
+/* `scores` is [n_traces][n_columns] log-likelihoods, a column for each class of `model` or for each of the
+ * 256 values, where those of a class score alike. The evidence points into `arena`, the set and, unless it
+ * had to narrow them, the scores. Its wrong-key control is RK_CONTROL_UNKNOWN. */
+rk_status rk_evidence_gather(rk_arena *arena, const rk_traces *traces, const rk_target *target, size_t byte,
+                             const rk_leakage_model *model, const float *scores, size_t n_columns,
+                             rk_evidence *evidence);
+
+/* Whether a model whose profiling saw these values of the key byte needs the wrong-key control here. It does
+ * if they are few and the attack's is among them: the text's own leakage then points at those few. */
+bool rk_evidence_needs_control(const rk_evidence *evidence, const bool key_seen[RK_N_VALUES]);
+
+#endif
