@@ -65,6 +65,18 @@ static const char *for_csv(char c) { return c == '"' ? "\"\"" : NULL; }
 void rk_write_utf8(FILE *stream, const char *text) { write_with(stream, text, NULL); }
 void rk_write_escaped(FILE *stream, const char *text) { write_with(stream, text, for_markup); }
 
+const char *rk_format_count(char text[RK_COUNT_SIZE], double count) {
+    char digits[RK_COUNT_SIZE], *out = text;
+    bool whole = fabs(count) < 1e15;
+    int length = rk_format(digits, sizeof digits, whole ? "%.0f" : "%.3g", count);
+    for (int i = 0; i <= length; i++) {
+        if (whole && i > (digits[0] == '-') && i < length && (length - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return text;
+}
+
 void rk_write_csv_text(FILE *stream, const char *text) {
     const char *first = text + strspn(text, " \t\r\n");
     fputs(*first && strchr("=+-@", *first) ? "\"'" : "\"", stream);

@@ -23,6 +23,10 @@ void rk_write_utf8(FILE *stream, const char *text);
 /* Any bytes as the text of an HTML or SVG element, or of a quoted attribute. */
 void rk_write_escaped(FILE *stream, const char *text);
 
+/* A whole number with commas between its thousands. Returns `text`. */
+enum { RK_COUNT_SIZE = 32 };
+const char *rk_format_count(char text[RK_COUNT_SIZE], double count);
+
 /* One CSV cell, with no separator. Text is quoted, and a spreadsheet will not run it as a formula. A number
  * that is not finite leaves the cell empty. */
 void rk_write_csv_text(FILE *stream, const char *text);
