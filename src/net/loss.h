@@ -23,6 +23,9 @@ bool rk_loss_gives_posteriors(const char *name);
 rk_status rk_loss_evaluate(const rk_loss *loss, const float *outputs, size_t n_outputs,
                            const rk_rivals *rivals, double *value, float *gradient);
 
+/* The mean class number under the prior. */
+double rk_mean_class(const rk_leakage_model *model);
+
 /* The correlation attack as additive scores[n_traces][n_classes]: (y_i - mean y)(c - the prior's mean class).
  */
 void rk_correlation_scores(const float *outputs, size_t n_traces, const rk_leakage_model *model,

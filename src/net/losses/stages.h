@@ -63,6 +63,4 @@ static inline float *rk_single_output(const rk_loss_state *state, const rk_plan 
     return rk_tile(state->outputs, i / plan->lanes) + i % plan->lanes;
 }
 
-double rk_mean_class(const rk_leakage_model *model);
-
 #endif
