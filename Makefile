@@ -9,9 +9,12 @@ need = scripts/install-packages.sh
 configure = cmake -S . -G Ninja --log-level=WARNING --no-warn-unused-cli $(CMAKE_FLAGS)
 ctest = ctest --output-on-failure --no-tests=error --parallel $$(nproc) --test-dir
 python = $(VENV)/bin/python
+pytest = RANKLE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python KERAS_BACKEND=torch \
+	$(python) -m pytest $(PYTEST_FLAGS)
 c_files = $(shell find bench cli examples include src tests -name '*.[ch]' 2>/dev/null)
 
-.PHONY: command demo test install lint tidy test-sanitize test-neon clean configured
+.PHONY: command library demo test install deb wheel docs lint tidy clean configured
+.PHONY: test-sanitize test-neon test-docs test-packages
 
 command: configured
 	cmake --build $(BUILD) --target rankle_cli
@@ -28,12 +31,28 @@ demo: command
 test: configured $(VENV)/.test
 	cmake --build $(BUILD)
 	$(ctest) $(BUILD)
-	RANKLE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python KERAS_BACKEND=torch \
-		$(python) -m pytest $(PYTEST_FLAGS)
+	$(pytest)
 
-install: configured
+library: configured
 	cmake --build $(BUILD) --target rankle_cli rankle_shared
+
+install: library
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+deb: library
+	@$(need) deb
+	cpack --config $(BUILD)/CPackConfig.cmake -B $(BUILD)/deb
+	mkdir -p dist && mv $(BUILD)/deb/*.deb dist/
+
+# auditwheel copies in the libraries that rankle is linked with, so the wheel needs no system package.
+wheel: $(VENV)/.wheel
+	@$(need) build
+	rm -rf $(BUILD)-wheel
+	CMAKE_ARGS='$(CMAKE_FLAGS)' $(python) -m pip wheel --quiet --no-deps --wheel-dir $(BUILD)-wheel .
+	PATH="$(abspath $(VENV))/bin:$$PATH" auditwheel repair --wheel-dir dist $(BUILD)-wheel/*.whl
+
+docs: command
+	$(BUILD)/rankle manual markdown > docs/commands.md
 
 lint: $(VENV)/.lint
 	@$(need) lint
@@ -61,6 +80,12 @@ test-neon:
 		-DCMAKE_FIND_ROOT_PATH=$(abspath $(BUILD)-neon/cmocka)
 	cmake --build $(BUILD)-neon --target c_tests
 	$(ctest) $(BUILD)-neon -R '_neon$$'
+
+test-docs: library $(VENV)/.test $(VENV)/.torch
+	$(pytest) tests/docs
+
+test-packages: deb wheel $(VENV)/.test
+	$(pytest) tests/packages
 
 $(python):
 	@$(need) python

@@ -6,11 +6,7 @@ if(RANKLE_CORE_ONLY)
 endif()
 
 find_package(PkgConfig)
-find_library(csv_library csv)
 set(missing "")
-if(NOT csv_library)
-  list(APPEND missing libcsv)
-endif()
 foreach(package jansson libxxhash libmd lapacke openblas hdf5 libzip matio inih popt)
   if(PkgConfig_FOUND)
     pkg_check_modules(rk_${package} IMPORTED_TARGET ${package})
@@ -25,9 +21,8 @@ if(missing)
   message(FATAL_ERROR "These libraries were not found with their headers: ${missing}. On Debian and Ubuntu, "
                       "`scripts/install-packages.sh build` installs them; docs/install.md has the list.")
 endif()
-list(APPEND private_link_flags -lcsv -lpthread -ldl -lm)
+list(APPEND private_link_flags -lpthread -ldl -lm)
 
 list(PREPEND core_libraries PkgConfig::rk_jansson PkgConfig::rk_libxxhash PkgConfig::rk_libmd
      PkgConfig::rk_lapacke PkgConfig::rk_openblas)
-set(format_libraries PkgConfig::rk_hdf5 PkgConfig::rk_libzip PkgConfig::rk_matio PkgConfig::rk_inih
-                     ${csv_library})
+set(format_libraries PkgConfig::rk_hdf5 PkgConfig::rk_libzip PkgConfig::rk_matio PkgConfig::rk_inih)

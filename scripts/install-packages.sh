@@ -3,13 +3,14 @@
 set -euo pipefail
 
 declare -A groups=(
-    [build]="gcc libc6-dev cmake ninja-build pkg-config libcmocka-dev libcsv-dev libhdf5-dev libinih-dev
+    [build]="gcc libc6-dev cmake ninja-build pkg-config libcmocka-dev libhdf5-dev libinih-dev
              libjansson-dev liblapacke-dev libmatio-dev libmd-dev libopenblas-pthread-dev libpopt-dev
              libxxhash-dev libzip-dev"
     [python]="ca-certificates python3 python3-venv"
     [lint]="clang-format clang-tidy python3 shellcheck"
+    [deb]="dpkg-dev file"
     [cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
-    [ci]="ccache"
+    [ci]="ccache pocl-opencl-icd"
 )
 
 if ! command -v apt-get >/dev/null; then
