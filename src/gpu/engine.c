@@ -96,9 +96,6 @@ static void fill_tables(rk_gpu_tables *tables, const rk_rivals *rivals) {
 }
 
 static rk_gpu_job training_job(const gpu_engine *e, const rk_rivals *rivals, size_t n_rows) {
-    double middle = 0;
-    for (size_t c = 0; c < rivals->model->n_classes; c++)
-        middle += rivals->model->prior[c] * (double)c;
     return (rk_gpu_job){.n_rows = (unsigned)n_rows,
                         .training = true,
                         .optimizer = e->optimizer,
@@ -106,7 +103,7 @@ static rk_gpu_job training_job(const gpu_engine *e, const rk_rivals *rivals, siz
                         .skewed = rivals->frequencies != NULL,
                         .alpha = (float)e->loss.alpha,
                         .q = (float)e->loss.q,
-                        .middle = (float)middle};
+                        .middle = (float)rk_mean_class(rivals->model)};
 }
 
 /* Takes as many steps from row `first` on as one job holds, and adds their losses, weighted by their sizes.

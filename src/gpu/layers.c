@@ -34,21 +34,20 @@ static rk_layer as_convolution(const rk_layer *layer) {
     return conv;
 }
 
-static rk_term window(rk_gpu_plan *plan, rk_term source, rk_shape shape, size_t length, size_t width,
-                      size_t stride, size_t pad, size_t spacing) {
-    bool padded = pad || spacing > 1 || (length - 1) * stride + width > shape.length;
+/* `conv` gives the geometry; `source` is an array of its input's shape. */
+static rk_term window(rk_gpu_plan *plan, const char *kind, rk_term source, rk_layer conv) {
+    bool padded = conv.pad || (conv.out.length - 1) * conv.stride + conv.width > conv.in.length;
     return rk_term_define(
-        plan,
-        "window SOURCE=f%d SOURCE_LENGTH=%zuU CHANNELS=%zuU LENGTH=%zuU STRIDE=%zuU PAD=%zuU "
-        "SPACING=%zuU PADDED=%d",
-        source, shape.length, shape.channels, length, stride, pad, spacing, padded);
+        plan, "%s SOURCE=f%d SOURCE_LENGTH=%zuU CHANNELS=%zu LENGTH=%zuU STRIDE=%zuU PAD=%zu PADDED=%d", kind,
+        rk_term_view(plan, source, 0, flat(conv.in)), conv.in.length, conv.in.channels, conv.out.length,
+        conv.stride, conv.pad, padded);
 }
 
 static rk_term linear_forward(rk_gpu_plan *plan, rk_gpu_node *node) {
     rk_layer conv = as_convolution(node->layer);
     size_t depth = conv.width * conv.in.channels;
-    rk_term input = input_as(plan, node, conv.in.channels);
-    rk_term windows = window(plan, input, conv.in, conv.out.length, conv.width, conv.stride, conv.pad, 1);
+    node->input = stored(plan, node->input, node->layer->in);
+    rk_term windows = window(plan, "window", node->input, conv);
     rk_term kernel = rk_term_at(plan, conv.kernel, conv.units),
             bias = rk_term_at(plan, conv.bias, conv.units);
     node->kept[0] = windows;
@@ -67,8 +66,12 @@ static rk_term linear_input_slope(rk_gpu_plan *plan, const rk_gpu_node *node, rk
     rk_term flipped = rk_term_define(plan, "flip KERNEL_OF=f%d WIDTH=%zuU CHANNELS=%zuU UNITS=%zuU",
                                      node->kept[1], conv.width, conv.in.channels, conv.units);
     flipped = rk_term_store(plan, flipped, depth, conv.in.channels);
-    rk_term windows =
-        window(plan, slope, conv.out, conv.in.length, conv.width, 1, conv.width - 1 - conv.pad, conv.stride);
+    rk_layer reverse = {.in = conv.out,
+                        .out = conv.in,
+                        .width = conv.width,
+                        .stride = conv.stride,
+                        .pad = conv.width - 1 - conv.pad};
+    rk_term windows = window(plan, conv.stride > 1 ? "spaced_window" : "window", slope, reverse);
     rk_term product = rk_term_multiply(
         plan, (rk_term_product){windows, flipped, zero, rk_each(conv.in.length), depth, conv.in.channels});
     return rk_term_view(plan, product, 0, node->layer->in.channels);

@@ -10,10 +10,10 @@
 enum { MAX_FLOATS = INT32_MAX, MAX_EXTENT = 1 << 30, TERMS_A_LAYER = 48, TERMS_OF_THE_REST = 256 };
 
 /* CMake writes these from the files that cmake/gpu.cmake lists. */
-static const unsigned char preamble[] = {
+static const char preamble[] = {
 #include "gpu_preamble.inc"
     0};
-static const unsigned char templates[] = {
+const char rk_gpu_templates[] = {
 #include "gpu_templates.inc"
     0};
 
@@ -42,7 +42,7 @@ size_t rk_gpu_plan_most(rk_gpu_plan *plan, rk_extent extent) {
 static void copy_template(FILE *text, const char *name) {
     char opening[64];
     rk_format(opening, sizeof opening, " %s(model m", name);
-    const char *start = strstr((const char *)templates, opening);
+    const char *start = strstr(rk_gpu_templates, opening);
     assert(start);
     while (start[-1] != '\n')
         start--;
@@ -128,7 +128,7 @@ rk_status rk_gpu_plan_finish(rk_gpu_plan *plan) {
                             "#define MAX_THREADS %d\n#define BATCH %zuU\n#define TABLES_AT %zu\n"
                             "#define ROWS_AT %zu\n#define FREQUENCIES_AT %zu\n%s%s",
                             RK_GPU_MAX_THREADS, program->batch, program->tables, program->rows,
-                            program->frequencies, (const char *)preamble, plan->buffer);
+                            program->frequencies, preamble, plan->buffer);
     free(plan->buffer);
     if (plan->too_large)
         return RK_FAIL(

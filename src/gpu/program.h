@@ -27,6 +27,9 @@ typedef struct {
     size_t max_rows, max_predictions; /* of a job: both are whole batches */
 } rk_gpu_program;
 
+/* The text of the templates in kernels/, which a program picks from. */
+extern const char rk_gpu_templates[];
+
 /* Release it with rk_arena_free(&program->arena), even after a failure. */
 rk_status rk_gpu_program_make(const rk_net *net, const rk_engine_setup *setup, rk_gpu_program *program);
 

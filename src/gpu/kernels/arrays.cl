@@ -1,10 +1,12 @@
 /* Templates that read memory, or rearrange another term. */
 
-/* What a writer left, in COUNT parts to be added. */
-INLINE float array(model m, uint row, uint column) {
-    float sum = m.work[AT + row * COLUMNS + column];
-    for (uint part = 1; part < COUNT; part++)
-        sum += m.work[AT + part * SIZE + row * COLUMNS + column];
+/* What a writer left, in COUNT parts to be added. In 64 bits the address cannot wrap, so the compiler may
+ * step it through a loop instead of working it out for each load. */
+INLINE float array(model m, size_t row, size_t column) {
+    GLOBAL const float *at = m.work + AT + row * COLUMNS + column;
+    float sum = *at;
+    for (size_t part = 1; part < COUNT; part++)
+        sum += at[part * SIZE];
     return sum;
 }
 

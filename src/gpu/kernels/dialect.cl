@@ -2,7 +2,7 @@
  * Products and sums fuse only where the source says fma, so that a value is the same wherever it is inlined. */
 #ifdef __CUDACC__
 typedef unsigned uint;
-#define KERNEL extern "C" __global__ __launch_bounds__(MAX_THREADS)
+#define KERNEL extern "C" __global__ __launch_bounds__(MAX_THREADS, 1)
 #define INLINE static __device__ __forceinline__
 #define GLOBAL
 #define THREAD threadIdx.x
@@ -10,6 +10,7 @@ typedef unsigned uint;
 #define BLOCK_SIZE blockDim.x
 #define BARRIER() __syncthreads()
 #define MATH(function) function##f
+#define UNROLL_BY_DEPTH _Pragma("unroll depth")
 #else
 #pragma OPENCL FP_CONTRACT OFF
 #define KERNEL __kernel
@@ -20,6 +21,7 @@ typedef unsigned uint;
 #define BLOCK_SIZE (uint)get_local_size(0)
 #define BARRIER() barrier(CLK_GLOBAL_MEM_FENCE)
 #define MATH(function) function
+#define UNROLL_BY_DEPTH
 #endif
 
 #define UNROLL _Pragma("unroll")

@@ -3,13 +3,21 @@
 
 /* Convolutions and dense layers. */
 
-/* Row t of a trace holds all that the kernel sees at position t. With SPACING - 1 zeros between the source's
- * positions, it serves the gradient of a strided convolution. Before the start, `position` wraps past the end. */
-INLINE float window(model m, uint row, uint k) {
-    uint position = row % LENGTH * STRIDE + k / CHANNELS - PAD;
-    if (PADDED && (position >= SOURCE_LENGTH * SPACING || position % SPACING))
+/* Row t of a trace holds all that the kernel sees at position t. SOURCE has a row for each trace, in which a
+ * window is contiguous. Before the start, an unsigned place wraps past the end. */
+INLINE float window(model m, uint row, size_t k) {
+    int start = ((int)(row % LENGTH * STRIDE) - PAD) * CHANNELS;
+    if (PADDED && (uint)start + (uint)k >= SOURCE_LENGTH * CHANNELS)
         return 0;
-    return SOURCE(m, row / LENGTH * SOURCE_LENGTH + position / SPACING, k % CHANNELS);
+    return SOURCE(m, row / LENGTH, (size_t)start + k);
+}
+
+/* The same with STRIDE - 1 zeros between the source's positions, for the gradient of a strided convolution. */
+INLINE float spaced_window(model m, uint row, uint k) {
+    uint position = row % LENGTH + k / CHANNELS - PAD;
+    if (position / STRIDE >= SOURCE_LENGTH || position % STRIDE)
+        return 0;
+    return SOURCE(m, row / LENGTH, position / STRIDE * CHANNELS + k % CHANNELS);
 }
 
 /* For a kernel so small that computing an output again is cheaper than storing it. */

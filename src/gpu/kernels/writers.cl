@@ -46,7 +46,8 @@ INLINE void multiply(model m) {
             float bias = part ? 0 : BIAS(m, 0, least(left + j * COLUMN_TILES, COLUMNS - 1));
             UNROLL for (uint i = 0; i < TILE_ROWS; i++) sums[i][j] = bias;
         }
-        for (uint k = part; k < DEPTH; k += PARTS) {
+        enum { depth = TILE_ROWS * TILE_COLUMNS > 32 ? 2 : 4 }; /* more would spill registers */
+        UNROLL_BY_DEPTH for (size_t k = part; k < DEPTH; k += PARTS) {
             float right[TILE_COLUMNS];
             UNROLL for (uint j = 0; j < TILE_COLUMNS; j++) {
                 right[j] = RIGHT(m, k, least(left + j * COLUMN_TILES, COLUMNS - 1));

@@ -41,6 +41,8 @@ typedef struct {
     rk_status (*create)(rk_net *net, const rk_engine_setup *setup, rk_engine **engine);
     size_t n_random_cases;
     bool is_cpu; /* it takes threads, and gives saliency */
+    void (*vary)(
+        size_t repeat); /* if set, called before each of three repeats that must give the same bits */
 } engine_subject;
 
 /* Runs each case as a cmocka test, or only those whose names match `pattern`, which may hold * or be NULL.

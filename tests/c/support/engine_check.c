@@ -14,6 +14,8 @@
 /* Of a tensor's largest value. */
 static const double TOLERANCE = 2e-4;
 
+static const size_t thread_counts[] = {1, 2, 5};
+
 typedef struct {
     const engine_subject *subject;
     engine_case spec;
@@ -211,14 +213,14 @@ static void check_saliency(trial *t) {
 }
 
 /* All steps in one call give the same bits as one call a step did, whatever the number of threads. */
-static void check_repeat(trial *t, size_t n_threads, const float *start, double loss, const double *outputs) {
+static void check_repeat(trial *t, size_t repeat, const float *start, double loss, const double *outputs) {
     const rk_net *net = t->problem.net;
     const double *end = widen(t, net->parameters, net->n_parameters);
     double mean;
-    start_engine(t, t->spec.batch, false, n_threads);
+    start_engine(t, t->spec.batch, false, t->subject->is_cpu ? thread_counts[repeat] : 1);
     memcpy(net->parameters, start, net->n_parameters * sizeof *start);
     assert_ok(rk_engine_train(t->engine, &t->problem.steps, &mean));
-    rk_format(t->stage, sizeof t->stage, "one call, %zu threads", n_threads);
+    rk_format(t->stage, sizeof t->stage, "repeat %zu, %zu threads", repeat, rk_pool_size(t->pool));
     compare(t, "loss", &mean, &loss, 1, 1e-6 * fabs(loss));
     for (const rk_tensor *tensor = net->tensors; tensor < net->tensors + net->n_tensors; tensor++)
         compare(t, tensor->name, widen(t, net->parameters + tensor->offset, tensor->size),
@@ -233,7 +235,6 @@ static bool has_saliency(const rk_loss *loss) {
 }
 
 static void check_case(void **state) {
-    static const size_t thread_counts[] = {1, 2, 5};
     trial *t = *state;
     engine_problem_make(&t->spec, &t->problem);
     const rk_net *net = t->problem.net;
@@ -242,8 +243,11 @@ static void check_case(void **state) {
     double loss = check_training(t), *outputs = check_prediction(t);
     if (t->subject->is_cpu && has_saliency(&t->spec.loss))
         check_saliency(t);
-    for (size_t i = 0; i < (t->subject->is_cpu ? RK_COUNT(thread_counts) : 1); i++)
-        check_repeat(t, thread_counts[i], start, loss, outputs);
+    for (size_t i = 0; i < RK_COUNT(thread_counts); i++) {
+        if (t->subject->vary)
+            t->subject->vary(i);
+        check_repeat(t, i, start, loss, outputs);
+    }
 }
 
 static int clean_up(void **state) {
