@@ -2,6 +2,7 @@
 #include "base/cpu.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "gpu/gpu.h"
 #include "study/store.h"
 
 #include <math.h>
@@ -61,6 +62,16 @@ static rk_status parse_shard(const char *folder, rk_runner *runner) {
     return RK_OK;
 }
 
+/* Opened before any trial, so that a missing GPU is one error and no stored failure. */
+static rk_status count_gpu_units(rk_runner *runner) {
+    const rk_gpu_info *gpu;
+    if (!rk_options_is(runner->options, "device", "gpu"))
+        return RK_OK;
+    RK_TRY(rk_gpu_open(&gpu));
+    runner->n_gpu_units = gpu->n_units;
+    return RK_OK;
+}
+
 rk_status rk_runner_open(const char *folder, const char *command, const char *digest,
                          const rk_options *options, rk_runner **runner) {
     rk_runner *made = rk_arena_object(sizeof *made);
@@ -69,6 +80,8 @@ rk_status rk_runner_open(const char *folder, const char *command, const char *di
     made->options = options;
     json_object_seed(0); /* before any thread makes an object */
     rk_status status = parse_shard(folder, made);
+    if (status == RK_OK)
+        status = count_gpu_units(made);
     if (status == RK_OK)
         status = rk_store_open(folder, command, digest, options, &made->store);
     if (status == RK_OK)
