@@ -11,6 +11,12 @@ typedef struct {
     ptrdiff_t a, b;
 } rk_loop;
 
+/* Memory that the caller needs next, to fetch while a product runs. */
+typedef struct {
+    const float *start;
+    size_t count;
+} rk_ahead;
+
 /* C[row][vector] = bias[row] + the sum over `outer` and `inner` of A[row] * B[vector], where A holds scalars
  * and B vectors. If n ends within a vector, B's is still read whole. */
 typedef struct {
@@ -21,6 +27,7 @@ typedef struct {
     rk_loop inner, outer;
     const float *bias; /* may be NULL */
     bool accumulate;   /* start from C instead */
+    rk_ahead ahead[3];
 } rk_gemm;
 
 /* C[row][column] = the sum over `outer`, `inner` and lanes of A[row] * B[column], both vectors. */

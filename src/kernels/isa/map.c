@@ -32,6 +32,14 @@ INLINE vf slope_at(vf y, rk_activation kind) {
      : (kind) == RK_SIGMOID ? f(__VA_ARGS__, RK_SIGMOID) \
                             : f(__VA_ARGS__, RK_LINEAR))
 
+/* A run is read channel by channel, in an order that the processor cannot foresee. So each channel first
+ * fetches its share of the next run, which may lie past the end: that is harmless. */
+INLINE void fetch_run(const float *tile, size_t first, size_t end, size_t channel, size_t n_channels) {
+    uintptr_t start = (uintptr_t)tile + (end * n_channels + channel * (end - first)) * sizeof(vf);
+    for (size_t at = 0; n_channels > 4 && at < (end - first) * sizeof(vf); at += 64)
+        __builtin_prefetch((const void *)(start + at), 0, 2); // NOLINT(performance-no-int-to-ptr)
+}
+
 /* Sums are taken around a pivot, a value of the channel itself, or a large mean would swamp the variance. */
 typedef struct {
     vf pivot, window, sum, squares;
@@ -71,7 +79,7 @@ INLINE void forward_some(forward_cursor *at, int count, bool convolves, rk_activ
 INLINE void forward_run(const rk_map *map, const rk_map_tile *tile, size_t first, size_t end,
                         channel_state *states, bool convolves, rk_activation kind) {
     const size_t pool = map->pool, step = map->n_channels * LANES, x_step = convolves ? LANES : step;
-    const size_t first_window = first / pool, left = pool - first % pool;
+    const size_t first_window = first / pool, end_window = end / pool, left = pool - first % pool;
     const vf share = vset(1 / (float)pool);
     for (size_t c = 0; c < map->n_channels; c++) {
         forward_cursor at = {tile->x + first * x_step + (convolves ? 0 : c * LANES),
@@ -84,6 +92,10 @@ INLINE void forward_run(const rk_map *map, const rk_map_tile *tile, size_t first
                              vset(convolves ? map->weights[c] : 1),
                              vset(convolves ? map->biases[c] : 0),
                              share};
+        if (convolves)
+            fetch_run(tile->pooled, first_window, end_window, c, map->n_channels);
+        else
+            fetch_run(tile->x, first, end, c, map->n_channels);
         if (first == 0)
             at.sums.pivot = vset(activate(vfma(vload(at.x), at.weight, at.bias), kind)[0]);
         else
@@ -159,6 +171,8 @@ static void correlate(const float *x, const float *dy, size_t length, size_t n_c
     for (size_t first = 0, run = run_length(n_channels) / 2; first < length; first += run) {
         size_t end = first + run < length ? first + run : length;
         for (size_t c = 0; c < n_channels; c++) {
+            fetch_run(x, first, end, c, n_channels);
+            fetch_run(dy, first, end, c, n_channels);
             vf sum = first ? states[2 * c] : vzero(), products = first ? states[2 * c + 1] : vzero();
             for (size_t at = (first * n_channels + c) * LANES; at < end * n_channels * LANES;
                  at += n_channels * LANES) {
@@ -231,8 +245,8 @@ INLINE void backward_run(const backward_job *job, size_t first, size_t end, back
     const rk_norm_gradient *norm = job->norm;
     const bool convolves = way != IN_PLACE;
     const size_t pool = map->pool, step = map->n_channels * LANES, x_step = convolves ? LANES : step;
-    const size_t left = pool - first % pool;
-    const float *dy = tile->pooled + first / pool * step, *dy_end = tile->pooled + map->length / pool * step;
+    const size_t first_window = first / pool, end_window = end / pool, left = pool - first % pool;
+    const float *dy = tile->pooled + first_window * step, *dy_end = tile->pooled + map->length / pool * step;
     const vf live = vfirst(tile->n_live, vset(1), vzero());
     const float share = 1 / (float)pool;
     for (size_t c = 0; c < map->n_channels; c++) {
@@ -249,6 +263,9 @@ INLINE void backward_run(const backward_job *job, size_t first, size_t end, back
                               vset(norm ? norm->scale[c] * share : share),
                               live * (norm ? norm->constant[c] : 0),
                               live * (norm ? norm->slope[c] : 0)};
+        fetch_run(tile->pooled, first_window, end_window, c, map->n_channels);
+        if (way != RECOMPUTED)
+            fetch_run(tile->activations, first, end, c, map->n_channels);
         enter_window(&at);
         size_t count = end - first;
         for (; count >= ABREAST; count -= ABREAST)

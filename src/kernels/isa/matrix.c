@@ -3,6 +3,7 @@
 
 /* A block of C lives in registers: up to 8 rows by MAX_VECTORS, in at most SUMS of them. */
 enum { MAX_ROWS = 8, MAX_VECTORS = REGISTERS == 32 ? 4 : 3, SUMS = REGISTERS * 3 / 4 };
+enum { LINE = 16, PANEL_FLOATS = 6144 }; /* a cache line; half of the first-level cache */
 
 /* `last` is the floats in the block's last vector. */
 INLINE void gemm_block(const rk_gemm *g, size_t row, size_t vector, size_t last, int n_rows, int n_vectors) {
@@ -34,6 +35,16 @@ INLINE void gemm_block(const rk_gemm *g, size_t row, size_t vector, size_t last,
         vstore_first(c + i * c_row + j * c_vector, sums[i][j], j + 1 < n_vectors ? LANES : last);
 }
 
+/* Fetches a block's share of what the caller needs next. */
+INLINE void fetch_ahead(rk_gemm *g, size_t n_blocks_left) {
+    for (rk_ahead *ahead = g->ahead; ahead < g->ahead + 3 && ahead->start; ahead++) {
+        size_t count = ahead->count / LINE / n_blocks_left * LINE;
+        for (size_t at = 0; at < count; at += LINE)
+            __builtin_prefetch(ahead->start + at, 0, 2);
+        *ahead = (rk_ahead){ahead->start + count, ahead->count - count};
+    }
+}
+
 typedef void (*panel_fn)(const rk_gemm *g, size_t first_row, size_t end_row, size_t vector, size_t last);
 
 /* A function for each block shape, as each needs its own register allocation. */
@@ -52,18 +63,43 @@ static const panel_fn panels[4][MAX_ROWS] = {NAMES(1), NAMES(2), NAMES(3), NAMES
 // clang-format on
 
 /* Both sides are cut into nearly equal blocks, so that no thin remainder runs at the pace of FMA latency. */
-static void gemm(const rk_gemm *g) {
+static void gemm_blocks(rk_gemm *g) {
     size_t n_vectors = (g->n + LANES - 1) / LANES, n_panels = (n_vectors + MAX_VECTORS - 1) / MAX_VECTORS;
     for (size_t vector = 0; n_panels > 0; n_panels--) {
         size_t width = (n_vectors - vector + n_panels - 1) / n_panels;
-        size_t most = width == 1 ? MAX_ROWS : width == 2 && SUMS > 16 ? MAX_ROWS : SUMS / width;
+        size_t most = SUMS / width < MAX_ROWS ? SUMS / width : MAX_ROWS;
         size_t n_blocks = (g->m + most - 1) / most, rows = g->m / n_blocks;
         size_t tall_end = g->m % n_blocks * (rows + 1), last = g->n - (vector + width - 1) * LANES;
-        if (tall_end)
-            panels[width - 1][rows](g, 0, tall_end, vector, last);
-        panels[width - 1][rows - 1](g, tall_end, g->m, vector, last);
+        if (g->ahead[0].start) {
+            for (size_t row = 0, end; row < g->m; row = end, n_blocks--) {
+                end = row + rows + (row < tall_end);
+                fetch_ahead(g, n_blocks * n_panels);
+                panels[width - 1][end - row - 1](g, row, end, vector, last);
+            }
+        } else {
+            if (tall_end)
+                panels[width - 1][rows](g, 0, tall_end, vector, last);
+            panels[width - 1][rows - 1](g, tall_end, g->m, vector, last);
+        }
         vector += width;
     }
+}
+
+/* A long sum is taken in stretches, over which B stays in the cache for all rows. */
+static void gemm(const rk_gemm *product) {
+    rk_gemm g = *product;
+    size_t depth = 2 * PANEL_FLOATS / (g.n < MAX_VECTORS * LANES ? g.n : MAX_VECTORS * LANES);
+    size_t n_left = product->inner.count;
+    for (; n_left > 2 * depth; n_left -= depth) {
+        g.inner.count = depth;
+        gemm_blocks(&g);
+        g.a += (ptrdiff_t)depth * g.inner.a;
+        g.b += (ptrdiff_t)depth * g.inner.b;
+        g.bias = NULL;
+        g.accumulate = true;
+    }
+    g.inner.count = n_left;
+    gemm_blocks(&g);
 }
 
 /* Rows past the end repeat the last one, and their sums are dropped. */

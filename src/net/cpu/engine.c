@@ -139,9 +139,8 @@ static rk_status build(cpu_engine *engine, const rk_engine_setup *setup) {
 
     rk_stage update = plan->trains ? rk_plan_updates(plan) : (rk_stage){0},
              write = {write_outputs, engine->output};
-    rk_schedule step[] = {plan->prepare,  plan->forward, plan->loss,
-                          plan->backward, plan->gather,  {&update, 1}};
-    engine->step = join(plan, step, plan->trains ? RK_COUNT(step) : RK_COUNT(step) - 2);
+    rk_schedule step[] = {plan->prepare, plan->forward, plan->loss, plan->backward, {&update, 1}};
+    engine->step = join(plan, step, plan->trains ? RK_COUNT(step) : RK_COUNT(step) - 1);
     engine->prediction = join(plan, (rk_schedule[]){plan->forward, {&write, 1}}, 2);
     return rk_plan_finish(plan);
 }

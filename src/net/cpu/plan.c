@@ -10,7 +10,7 @@ rk_status rk_plan_start(rk_plan *plan, size_t max_traces, size_t n_operations, r
     plan->lanes = plan->matrix->lanes;
     plan->n_tiles = rk_ceil_div(max_traces, plan->lanes);
     plan->n_blocks = plan->chunk = 1;
-    rk_schedule *schedules[] = {&plan->prepare, &plan->forward, &plan->loss, &plan->backward, &plan->gather};
+    rk_schedule *schedules[] = {&plan->prepare, &plan->forward, &plan->loss, &plan->backward};
     for (size_t i = 0; i < RK_COUNT(schedules); i++)
         schedules[i]->stages = RK_NEW(&plan->arena, rk_stage, n_operations * STAGES_AN_OPERATION);
     plan->ranges = RK_NEW(&plan->arena, rk_update_range, 2 * n_operations);
@@ -78,11 +78,13 @@ static void run_block(void *context, size_t block, size_t worker) {
     rk_plan *plan = job.plan;
     size_t first = block * plan->batch.n_tiles / plan->batch.n_blocks;
     size_t end = (block + 1) * plan->batch.n_tiles / plan->batch.n_blocks;
-    rk_part part = {plan, .end = first, block, true, plan->scratch + worker * plan->scratch_size};
+    rk_part part = {
+        plan, .end = first, block, true, false, worker, plan->scratch + worker * plan->scratch_size};
     for (size_t n_chunks = rk_ceil_div(end - first, plan->chunk); n_chunks > 0;
          n_chunks--, part.fresh = false) {
         part.first = part.end;
         part.end += rk_ceil_div(end - part.first, n_chunks);
+        part.last = n_chunks == 1;
         for (const rk_stage *stage = job.first; stage < job.end; stage++)
             if (is_due(plan, stage))
                 stage->run(stage->operation, &part);
@@ -92,7 +94,8 @@ static void run_block(void *context, size_t block, size_t worker) {
 static void run_task(void *context, size_t task, size_t worker) {
     const phase *job = context;
     rk_plan *plan = job->plan;
-    rk_part part = {plan, 0, plan->batch.n_tiles, task, true, plan->scratch + worker * plan->scratch_size};
+    rk_part part = {
+        plan, 0, plan->batch.n_tiles, task, true, true, worker, plan->scratch + worker * plan->scratch_size};
     job->first->run(job->first->operation, &part);
 }
 

@@ -53,7 +53,9 @@ typedef struct {
     size_t first, end; /* tiles */
     size_t index;      /* of the block, or of the task of a split stage */
     bool fresh;        /* these are the block's first tiles: write its sums instead of adding to them */
-    float *scratch;
+    bool last;         /* these are its last */
+    size_t worker;
+    float *scratch; /* the worker's, for the length of this call */
 } rk_part;
 
 typedef enum {
@@ -95,7 +97,6 @@ struct rk_plan {
     float *scratch;
     rk_schedule prepare; /* when the parameters have changed */
     rk_schedule forward, loss, backward;
-    rk_schedule gather; /* what must precede the update */
 
     rk_optimizer optimizer;
     rk_update_range *ranges;

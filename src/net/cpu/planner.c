@@ -8,7 +8,8 @@ static const rk_operation *const operations[] = {
 enum {
     MAX_BLOCKS = 16,
     LEAST_BLOCK_CYCLES = 12000, /* less is not worth a barrier */
-    CHUNK_BYTES = 1 << 20       /* of activations, to stay in the second-level cache */
+    SMALL_CACHE = 1 << 20,
+    LARGE_CACHE = 16 << 20
 };
 
 typedef struct {
@@ -48,13 +49,16 @@ static void choose_blocks(rk_plan *plan, const choice *choices, size_t n_choices
     }
 }
 
-/* Dense layers want several tiles to share each pass over their weights, as far as the cache allows. */
+/* Dense layers want several tiles to share each pass over their weights. As many go together as fit the
+ * second-level cache; or the third, if the weights are a fair part of the traffic. */
 static void choose_chunk(rk_plan *plan) {
-    size_t floats = 0, most = 4 * RK_MAX_LANES / plan->lanes;
+    size_t floats = 0, most = 4 * RK_MAX_LANES / plan->lanes, weights = 0;
     for (const rk_buffer *buffer = plan->buffers; buffer; buffer = buffer->next)
         floats += buffer->shape.length * buffer->shape.channels * plan->lanes;
-    plan->chunk =
-        rk_max(1, rk_min(most, rk_max(CHUNK_BYTES / sizeof(float), 2 * plan->net->n_trainable) / floats));
+    for (size_t i = 0; i < plan->n_ranges; i++)
+        weights += plan->ranges[i].count;
+    size_t room = (8 * weights > floats ? LARGE_CACHE : SMALL_CACHE) / sizeof(float);
+    plan->chunk = rk_max(1, rk_min(most, room / floats));
 }
 
 rk_status rk_plan_layers(rk_plan *plan, rk_buffer *input, bool input_gradient, rk_buffer **output) {

@@ -25,7 +25,7 @@ typedef struct {
     size_t group, n_tasks;            /* segments that are multiplied together */
     size_t x_plane, y_plane, w_plane; /* floats from one plane to the next */
     float *weights;                   /* [plane][input][row] */
-    float *gradients;                 /* the same, for each block */
+    float *gradients;                 /* the same, for each worker: the sums of the block that it is on */
 } spectral_operation;
 
 static size_t odd_lines(size_t n_floats) { return rk_round_up(n_floats, RK_MAX_LANES) | RK_MAX_LANES; }
@@ -125,26 +125,23 @@ static void spread_weights(void *operation, const rk_part *part) {
     }
 }
 
-static void collect_gradient(void *operation, const rk_part *part) {
-    const spectral_operation *op = operation;
+static float *gradient_planes(const spectral_operation *op, const rk_part *part) {
+    return op->gradients + part->worker * op->shape.n_planes * op->w_plane;
+}
+
+static void collect_gradient(const spectral_operation *op, const rk_part *part) {
     const rk_plan *plan = part->plan;
     const rk_layer *layer = op->site.layer;
-    size_t n_inputs = op->shape.n_inputs, n_planes = op->shape.n_planes, row = op->shape.row;
-    float *sums = part->scratch + 2 * op->shape.size * plan->lanes, *taps = sums + n_planes * row;
-    for (size_t i = part->index * n_inputs / op->n_tasks; i < (part->index + 1) * n_inputs / op->n_tasks;
-         i++) {
-        rk_transform transform = taps_of(op, i, op->gradients);
-        for (size_t p = 0; p < n_planes; p++)
-            rk_update_kernels_get()->add(
-                (rk_parts){transform.planes + p * op->w_plane, plan->batch.n_blocks, n_planes * op->w_plane},
-                row, sums + p * row);
-        transform.planes = sums;
+    size_t n_inputs = op->shape.n_inputs, row = op->shape.row;
+    float *taps = part->scratch + 2 * op->shape.size * plan->lanes;
+    for (size_t i = 0; i < n_inputs; i++) {
+        rk_transform transform = taps_of(op, i, gradient_planes(op, part));
         transform.signal = taps;
-        transform.stride = transform.plane_stride = row;
+        transform.stride = row;
         transform_all(op, plan, rk_fourier_kernels_get()->collect, transform,
                       rk_ceil_div(layer->units, plan->lanes), NULL, part->scratch);
         for (size_t k = 0; k < transform.count; k++)
-            memcpy(rk_plan_gradient(plan, 0, layer->kernel + (k * n_inputs + i) * layer->units),
+            memcpy(rk_plan_gradient(plan, part->index, layer->kernel + (k * n_inputs + i) * layer->units),
                    taps + k * row, layer->units * sizeof(float));
     }
 }
@@ -212,11 +209,15 @@ static void multiply(const group *g, size_t plane, bool backwards) {
     size_t n_to = backwards ? op->shape.n_inputs : op->site.layer->units;
     float *x = g->space.x_planes + plane * op->x_plane, *y = g->space.y_planes + plane * op->y_plane;
     ptrdiff_t row = (ptrdiff_t)op->shape.row;
+    size_t next = (plane + 1) % op->shape.n_planes;
     g->plan->matrix->gemm(&(rk_gemm){n_to, g->count * lanes, op->weights + plane * op->w_plane,
                                      backwards ? y : x, backwards ? x : y, .a_row = backwards ? row : 1,
                                      .b_vector = (ptrdiff_t)(n_from * lanes), .c_row = (ptrdiff_t)lanes,
                                      .c_vector = (ptrdiff_t)(n_to * lanes),
-                                     .inner = {n_from, backwards ? 1 : row, (ptrdiff_t)lanes}, .outer = {1}});
+                                     .inner = {n_from, backwards ? 1 : row, (ptrdiff_t)lanes}, .outer = {1},
+                                     .ahead = {{op->weights + next * op->w_plane, op->w_plane},
+                                               {g->space.x_planes + next * op->x_plane, op->x_plane},
+                                               {g->space.y_planes + next * op->y_plane, op->y_plane}}});
 }
 
 static void forward(void *operation, const rk_part *part) {
@@ -243,7 +244,7 @@ static void plane_gradient(const group *g, size_t plane, const rk_part *part) {
         .positions = {g->count, (ptrdiff_t)(op->shape.n_inputs * lanes), (ptrdiff_t)(units * lanes)},
         .tiles = {1},
         rk_plan_live(g->plan, g->tile),
-        op->gradients + (part->index * op->shape.n_planes + plane) * op->w_plane,
+        gradient_planes(op, part) + plane * op->w_plane,
         op->shape.row,
         !part->fresh || g->tile > part->first || g->first > 0};
     rk_kernel_gradient_run(g->plan, &job, g->space.rows);
@@ -283,6 +284,8 @@ static void backward(void *operation, const rk_part *part) {
         if (op->site.input_gradient)
             keep_input_gradient(&g);
     }
+    if (training && part->last)
+        collect_gradient(op, part);
 }
 
 static rk_status make_tables(rk_arena *arena, size_t size, rk_fourier *fourier) {
@@ -312,19 +315,15 @@ static rk_status build(rk_plan *plan, const rk_site *site) {
     op->w_plane = odd_lines(shape->n_inputs * shape->row);
     op->weights = RK_NEW(&plan->arena, float, shape->n_planes * op->w_plane);
     if (plan->trains)
-        op->gradients = RK_NEW(&plan->arena, float, plan->n_blocks * shape->n_planes * op->w_plane);
+        op->gradients = RK_NEW(&plan->arena, float, rk_pool_size(plan->pool) * shape->n_planes * op->w_plane);
     rk_buffer_reach(site->in, layer->pad,
                     (layer->out.length + shape->n_taps - 1) * layer->stride - layer->pad);
-    rk_plan_need_scratch(plan, divide(op, plan, NULL).size);
+    rk_plan_need_scratch(plan, divide(op, plan, NULL).size + shape->n_taps * shape->row);
 
     rk_plan_add(&plan->prepare, (rk_stage){spread_weights, op, RK_SPLIT, op->n_tasks});
     rk_plan_add(&plan->forward, (rk_stage){forward, op});
     rk_plan_add_backward(plan, &(rk_stage){backward, op}, 1);
-    rk_plan_add(&plan->gather, (rk_stage){collect_gradient, op, RK_SPLIT, op->n_tasks});
-    rk_plan_need_scratch(plan,
-                         2 * shape->size * plan->lanes + (shape->n_planes + shape->n_taps) * shape->row);
-    rk_plan_update_later(plan, layer->kernel, layer->bias - layer->kernel, 1);
-    rk_plan_update_later(plan, layer->bias, layer->units, 0);
+    rk_plan_update_later(plan, layer->kernel, layer->bias - layer->kernel + layer->units, 0);
     return RK_OK;
 }
 
