@@ -5,6 +5,10 @@
 #include "attack/attack.h"
 #include "traces/traces.h"
 
+/* Keeps a column for each class of by_value[n_traces][256]. Copies nothing if there are 256 classes. */
+rk_status rk_scores_narrow(rk_arena *arena, const float *by_value, size_t n_traces,
+                           const rk_leakage_model *model, const float **by_class);
+
 /* `scores` is [n_traces][n_columns] log-likelihoods, a column for each class of `model` or for each of the
  * 256 values, where those of a class score alike. The evidence points into `arena`, the set and, unless it
  * had to narrow them, the scores. Its wrong-key control is RK_CONTROL_UNKNOWN. */

@@ -67,18 +67,22 @@ static rk_status search_keys(const double *scores, const rk_traces *traces, cons
     return RK_OK;
 }
 
+rk_status rk_whole_key_rank(const rk_evidence bytes[16], size_t n_traces, const rk_options *options,
+                            rk_pool *pool, rk_whole_key *whole) {
+    double scores[RK_KEY_BYTES * RK_N_VALUES];
+    total_scores(bytes, true, scores);
+    RK_TRY(rk_key_rank_find(scores, (uint8_t[RK_KEY_BYTES]){0}, &whole->rank));
+    return rk_key_curve_sample(bytes, n_traces, rk_options_size(options, "seed"), pool, &whole->curve);
+}
+
 rk_status rk_whole_key_attack(const rk_evidence bytes[16], const rk_traces *traces, const rk_options *options,
                               rk_pool *pool, rk_whole_key *whole) {
     double scores[RK_KEY_BYTES * RK_N_VALUES];
     *whole = (rk_whole_key){.rank = {NAN, NAN, NAN}};
     for (size_t j = 0; j < RK_KEY_BYTES; j++)
         whole->last_round |= bytes[j].scores && bytes[j].target->last_round;
-    if (traces->fields[RK_FIELD_KEY]) {
-        total_scores(bytes, true, scores);
-        RK_TRY(rk_key_rank_find(scores, (uint8_t[RK_KEY_BYTES]){0}, &whole->rank));
-        RK_TRY(rk_key_curve_sample(bytes, traces->n_traces, rk_options_size(options, "seed"), pool,
-                                   &whole->curve));
-    }
+    if (traces->fields[RK_FIELD_KEY])
+        RK_TRY(rk_whole_key_rank(bytes, traces->n_traces, options, pool, whole));
     const char *why_not = obstacle(traces);
     if (why_not) {
         rk_format(whole->outcome, sizeof whole->outcome, "No keys were tried: %s.", why_not);

@@ -12,12 +12,16 @@
 rk_status rk_whole_key_attack(const rk_evidence bytes[16], const rk_traces *traces, const rk_options *options,
                               rk_pool *pool, rk_whole_key *whole);
 
+/* Sets only the rank and its curve, for evidence under a known key. */
+rk_status rk_whole_key_rank(const rk_evidence bytes[16], size_t n_traces, const rk_options *options,
+                            rk_pool *pool, rk_whole_key *whole);
+
 /* rk_key_enumerate on the caller's pool. */
 rk_status rk_key_search_run(const double *scores, bool last_round, const uint8_t plaintext[16],
                             const uint8_t ciphertext[16], const rk_options *options, rk_pool *pool,
                             rk_key_search *search);
 
-/* For a known key. */
+/* The curve alone. */
 rk_status rk_key_curve_sample(const rk_evidence bytes[16], size_t n_traces, uint64_t seed, rk_pool *pool,
                               rk_key_curve *curve);
 

@@ -1,3 +1,4 @@
+#include "rankle/attack_job.h"
 #include "report/json.h"
 
 static json_t *byte_or_null(int value) { return value < 0 ? json_null() : json_integer(value); }
@@ -78,4 +79,23 @@ json_t *rk_json_whole_key(const rk_whole_key *whole) {
     json = rk_json_set_figure(json, "rank_log2",
                               (rk_figure){whole->rank.log2, whole->rank.low, whole->rank.high});
     return rk_json_set(json, "rank_log2_curve", key_curve_json(&whole->curve));
+}
+
+static json_t *several_json(const rk_attack_run *run) {
+    const rk_whole_key *whole = run->whole_key;
+    json_t *bytes = json_array();
+    for (size_t i = 0; i < run->n_bytes; i++)
+        bytes = rk_json_append(bytes, rk_json_attack(run->bytes[i], true));
+    return json_pack("{ss ss so so so so}", "verdict", rk_verdict_name(run->verdict), "reason", run->summary,
+                     "key", rk_json_hex(whole && whole->search.found ? whole->search.key : NULL, 16),
+                     "key_rank_log2", whole ? rk_json_real(whole->rank.log2) : json_null(), "whole_key",
+                     rk_json_whole_key(whole), "bytes", bytes);
+}
+
+rk_status rk_attack_run_json(const rk_attack_run *run, char **json) {
+    char mends[256];
+    rk_mends_describe(&run->mends, mends, sizeof mends);
+    json_t *root = run->n_bytes == 1 ? rk_json_attack(run->bytes[0], true) : several_json(run);
+    root = rk_json_set(root, "data", rk_json_text(run->data));
+    return rk_json_finish(rk_json_set(root, "mends", rk_json_text(*mends ? mends : NULL)), json);
 }

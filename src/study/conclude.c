@@ -1,0 +1,149 @@
+#include "study/conclude.h"
+#include "attack/evidence.h"
+#include "attack/whole_key.h"
+#include "base/text.h"
+
+#include <string.h>
+
+/* Bytes that a key found by enumeration may owe to scores that missed a control: 2^24 tries would find them
+ * with no scores at all. */
+enum { MOST_DOUBTFUL_BYTES = 3 };
+
+typedef struct {
+    rk_arena arena;
+    rk_attack_run run;
+    rk_attack *attacks[16];
+    rk_whole_key whole_key;
+} owned_run;
+
+void rk_attack_run_free(rk_attack_run *run) {
+    if (!run)
+        return;
+    owned_run *owned = (owned_run *)((char *)run - offsetof(owned_run, run));
+    for (size_t i = 0; i < RK_COUNT(owned->attacks); i++)
+        rk_attack_free(owned->attacks[i]);
+    rk_arena_free(&owned->arena);
+}
+
+rk_status rk_byte_scores_predict(rk_arena *arena, const rk_model *model, const rk_traces *traces,
+                                 const rk_options *options, rk_pool *pool, rk_byte_scores *scores) {
+    rk_arena scratch = {0};
+    *scores =
+        (rk_byte_scores){model->target, model->byte, rk_model_leakage(model), .control = model->control};
+    memcpy(scores->key_seen, model->key_seen, sizeof scores->key_seen);
+    rk_arena *home = scores->leakage->n_classes == RK_N_VALUES ? arena : &scratch;
+    float *by_value = RK_NEW(home, float, traces->n_traces *RK_N_VALUES);
+    rk_status status = rk_arena_check(home);
+    if (status == RK_OK)
+        status = rk_model_score(model, traces, options, pool, by_value);
+    if (status == RK_OK)
+        status = rk_scores_narrow(arena, by_value, traces->n_traces, scores->leakage, &scores->scores);
+    rk_arena_free(&scratch);
+    return status;
+}
+
+typedef struct {
+    rk_arena arena;
+    const rk_byte_scores *bytes;
+    size_t n_bytes;
+    const rk_options *options;
+    rk_pool *pool;
+    rk_traces *keyed; /* the traces under the key that enumeration found */
+    rk_evidence evidence[16];
+} conclusion;
+
+static rk_control find_control(const rk_byte_scores *byte, const rk_evidence *evidence) {
+    if (!evidence->key_bytes || rk_is_zero(byte->key_seen, sizeof byte->key_seen))
+        return RK_CONTROL_UNKNOWN;
+    if (!rk_evidence_needs_control(evidence, byte->key_seen))
+        return RK_CONTROL_NOT_NEEDED;
+    return !byte->control.run     ? RK_CONTROL_MISSING
+           : byte->control.passed ? RK_CONTROL_PASSED
+                                  : RK_CONTROL_FAILED;
+}
+
+static rk_status gather(conclusion *job, const rk_traces *traces) {
+    for (const rk_byte_scores *byte = job->bytes; byte < job->bytes + job->n_bytes; byte++) {
+        rk_evidence *evidence = &job->evidence[byte->byte];
+        RK_TRY(rk_evidence_gather(&job->arena, traces, byte->target, byte->byte, byte->leakage, byte->scores,
+                                  byte->leakage->n_classes, evidence));
+        evidence->wrong_key_control = find_control(byte, evidence);
+    }
+    return RK_OK;
+}
+
+static rk_status attack_whole_key(conclusion *job, const rk_traces *traces, rk_whole_key *whole) {
+    RK_TRY(rk_whole_key_attack(job->evidence, traces, job->options, job->pool, whole));
+    if (!whole->search.found || traces->fields[RK_FIELD_KEY])
+        return RK_OK;
+    RK_TRY(rk_traces_range(traces, 0, traces->n_traces, &job->keyed));
+    RK_TRY(rk_traces_attach(job->keyed, RK_FIELD_KEY, (rk_bytes){whole->search.key, 1, 16}));
+    RK_TRY(gather(job, job->keyed));
+    return rk_whole_key_rank(job->evidence, traces->n_traces, job->options, job->pool, whole);
+}
+
+static void judge_several(rk_attack_run *run) {
+    size_t counts[RK_RECOVERED + 1] = {0}, n_doubtful = 0;
+    for (size_t i = 0; i < run->n_bytes; i++) {
+        const rk_attack *byte = run->bytes[i];
+        counts[byte->verdict]++;
+        n_doubtful += !byte->shuffle_passed || byte->wrong_key_control == RK_CONTROL_MISSING ||
+                      byte->wrong_key_control == RK_CONTROL_FAILED;
+    }
+    const rk_key_search *search = run->whole_key ? &run->whole_key->search : &(rk_key_search){0};
+    bool refuted = search->n_tried && !search->found && !run->bytes[0]->key_known;
+    if (counts[RK_RECOVERED] == run->n_bytes || (search->found && n_doubtful <= MOST_DOUBTFUL_BYTES))
+        run->verdict = RK_RECOVERED;
+    else if (search->found || (!counts[RK_NOT_RECOVERED] && !refuted))
+        run->verdict = RK_UNPROVEN;
+    const char *whole =
+        !run->whole_key  ? ""
+        : !search->found ? "The whole key was not found. "
+        : run->verdict == RK_RECOVERED
+            ? "The whole key is recovered. "
+            : "The whole key was found, but the controls do not show that its own leakage gave it away. ";
+    rk_format(run->summary, sizeof run->summary,
+              "%sOf %zu key bytes, %zu recovered, %zu unproven and %zu not recovered.", whole, run->n_bytes,
+              counts[RK_RECOVERED], counts[RK_UNPROVEN], counts[RK_NOT_RECOVERED]);
+}
+
+static rk_status conclude(conclusion *job, const rk_traces *traces, owned_run *owned) {
+    rk_attack_run *run = &owned->run;
+    *run = (rk_attack_run){rk_arena_format(&owned->arena, "%s", traces->name), traces->mends,
+                           .n_bytes = job->n_bytes};
+    RK_TRY(rk_arena_check(&owned->arena));
+    RK_TRY(gather(job, traces));
+    bool has_texts = job->evidence[job->bytes[0].byte].texts;
+    if (has_texts && 8 * (16 - job->n_bytes) <= rk_options_size(job->options, "enumerate")) {
+        RK_TRY(attack_whole_key(job, traces, &owned->whole_key));
+        run->whole_key = &owned->whole_key;
+    }
+    for (size_t i = 0; i < job->n_bytes; i++) {
+        RK_TRY(rk_attack_evidence(&job->evidence[job->bytes[i].byte], job->options, job->pool,
+                                  &owned->attacks[i]));
+        run->bytes[i] = owned->attacks[i];
+    }
+    if (job->n_bytes > 1) {
+        judge_several(run);
+    } else {
+        run->verdict = run->bytes[0]->verdict;
+        rk_format(run->summary, sizeof run->summary, "%s", run->bytes[0]->reason);
+    }
+    return RK_OK;
+}
+
+rk_status rk_attack_conclude(const rk_byte_scores *bytes, size_t n_bytes, const rk_traces *traces,
+                             const rk_options *options, rk_pool *pool, rk_attack_run **run) {
+    owned_run *owned = rk_arena_object(sizeof *owned);
+    if (!owned)
+        return RK_ERROR_MEMORY;
+    conclusion job = {.bytes = bytes, n_bytes, options, pool};
+    rk_status status = conclude(&job, traces, owned);
+    rk_traces_free(job.keyed);
+    rk_arena_free(&job.arena);
+    if (status == RK_OK)
+        *run = &owned->run;
+    else
+        rk_attack_run_free(&owned->run);
+    return status;
+}
