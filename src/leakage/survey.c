@@ -1,0 +1,163 @@
+#include "leakage/survey.h"
+#include "leakage/cpa.h"
+#include "traces/labels.h"
+
+#include <math.h>
+
+enum { GLIMPSE_SAMPLES = 1 << 27, GLIMPSE_TRACES = 1000, CLEAR_MARGIN = 2 };
+
+size_t rk_list_bytes(uint16_t set, size_t bytes[16]) {
+    size_t n_bytes = 0;
+    for (size_t byte = 0; byte < 16; byte++)
+        if (set >> byte & 1)
+            bytes[n_bytes++] = byte;
+    return n_bytes;
+}
+
+size_t rk_list_targets(const rk_traces *traces, const rk_target *targets[RK_N_TARGETS]) {
+    const uint8_t *const *fields = traces->fields;
+    bool last = fields[RK_FIELD_CIPHERTEXT] || (fields[RK_FIELD_PLAINTEXT] && fields[RK_FIELD_KEY]);
+    bool first = fields[RK_FIELD_PLAINTEXT] || !last;
+    size_t n_targets = 0;
+    for (const rk_target *target = rk_targets; target < rk_targets + RK_N_TARGETS; target++)
+        if (target->through_sbox && (target->last_round ? last : first))
+            targets[n_targets++] = target;
+    return n_targets;
+}
+
+rk_status rk_traces_glimpse(const rk_traces *traces, rk_traces **view) {
+    size_t enough = rk_max(GLIMPSE_SAMPLES / traces->n_samples, GLIMPSE_TRACES);
+    return rk_traces_range(traces, 0, rk_min(enough, traces->n_traces), view);
+}
+
+/* One look at some variables or keys. */
+typedef struct {
+    rk_arena arena;
+    const rk_traces *traces;
+    const rk_options *options;
+    rk_pool *pool;
+} survey;
+
+/* Writes the highest SNR of each variable, in deviations of noise. */
+static rk_status peak_deviations(survey *look, const rk_variable *variables, size_t n_variables,
+                                 double *deviations) {
+    size_t n_samples = look->traces->n_samples;
+    float *snr = RK_NEW(&look->arena, float, rk_product(n_variables, n_samples));
+    RK_TRY(rk_arena_check(&look->arena));
+    RK_TRY(rk_snr_of_variables(look->traces, variables, n_variables, look->options, look->pool, snr));
+    for (size_t v = 0; v < n_variables; v++, snr += n_samples)
+        deviations[v] = rk_snr_deviations(snr[rk_peak(snr, n_samples)],
+                                          rk_variable_freedom(&variables[v], look->traces->n_traces));
+    return RK_OK;
+}
+
+/* The same for each table's best key, by Fisher's transform of its correlation. */
+static rk_status guess_deviations(survey *look, const rk_rivals *rivals, size_t n_tables,
+                                  double *deviations) {
+    rk_cpa *cpas = RK_NEW(&look->arena, rk_cpa, n_tables);
+    RK_TRY(rk_arena_check(&look->arena));
+    for (size_t i = 0; i < n_tables; i++)
+        cpas[i].rivals = rivals[i];
+    RK_TRY(rk_cpa_measure(look->traces, cpas, n_tables, look->options, look->pool, NULL));
+    for (size_t i = 0; i < n_tables; i++)
+        deviations[i] = atanh(fmin(cpas[i].peaks[rk_peak(cpas[i].peaks, RK_N_VALUES)], 0.999999)) *
+                        sqrt(fmax((double)look->traces->n_traces - 3, 0));
+    return RK_OK;
+}
+
+/* `lead` receives the chosen target's mean strength over the ceiling of noise. */
+static rk_status compare_targets(survey *look, uint16_t set, const rk_target **best, double *lead) {
+    const rk_target *targets[RK_N_TARGETS];
+    size_t bytes[16], n_bytes = rk_list_bytes(set, bytes), n_targets = rk_list_targets(look->traces, targets);
+    size_t n = n_targets * n_bytes;
+    rk_rivals rivals[16 * RK_N_TARGETS];
+    rk_variable variables[16 * RK_N_TARGETS];
+    bool known = true;
+    for (size_t i = 0; i < n; i++) {
+        rk_labelling labelling;
+        RK_TRY(rk_traces_label(look->traces, &look->arena, targets[i / n_bytes], bytes[i % n_bytes],
+                               rk_leakage_model_find("hw"), false, &labelling));
+        known &= labelling.key_bytes != NULL;
+        rivals[i] = labelling.rivals;
+        variables[i] = rk_variable_of_values(&look->arena, &rivals[i], rivals[i].model, NULL, 0);
+    }
+    double deviations[16 * RK_N_TARGETS];
+    RK_TRY(known ? peak_deviations(look, variables, n, deviations)
+                 : guess_deviations(look, rivals, n, deviations));
+    double ceiling = rk_noise_ceiling((double)look->traces->n_samples * (double)n * (known ? 1 : 512));
+    *best = NULL;
+    *lead = 0;
+    for (size_t t = 0; t < n_targets; t++) {
+        /* Bytes count by the root of their strength: one that is tied to a text cannot outvote the rest. */
+        double sum = 0;
+        for (size_t i = t * n_bytes; i < (t + 1) * n_bytes; i++)
+            sum += deviations[i] > ceiling ? sqrt(deviations[i] / ceiling) / (double)n_bytes : 0;
+        if (sum * sum > *lead) {
+            *lead = sum * sum;
+            *best = targets[t];
+        }
+    }
+    return RK_OK;
+}
+
+rk_status rk_survey_targets(const rk_traces *traces, uint16_t bytes, const rk_options *options, rk_pool *pool,
+                            const rk_target **target) {
+    rk_traces *glimpse;
+    RK_TRY(rk_traces_glimpse(traces, &glimpse));
+    survey look = {.traces = glimpse, .options = options, .pool = pool};
+    double lead;
+    rk_status status = compare_targets(&look, bytes, target, &lead);
+    rk_arena_free(&look.arena);
+    look.traces = traces;
+    if (status == RK_OK && lead < CLEAR_MARGIN && glimpse->n_traces < traces->n_traces)
+        status = compare_targets(&look, bytes, target, &lead);
+    rk_arena_free(&look.arena);
+    rk_traces_free(glimpse);
+    return status;
+}
+
+rk_variable rk_variable_of_share(rk_arena *arena, const rk_traces *traces, size_t mask,
+                                 const rk_rivals *rivals, const rk_leakage_model *model) {
+    const uint8_t *masks = traces->fields[RK_FIELD_MASKS] + mask;
+    size_t step = traces->widths[RK_FIELD_MASKS];
+    if (rivals) {
+        rk_rivals first = rk_rivals_slice(rivals, 0, traces->n_traces);
+        return rk_variable_of_values(arena, &first, model, masks, step);
+    }
+    uint16_t *labels = RK_NEW(arena, uint16_t, traces->n_traces);
+    for (size_t i = 0; labels && i < traces->n_traces; i++)
+        labels[i] = model->class_of[masks[i * step]];
+    return (rk_variable){model->n_classes, labels};
+}
+
+static rk_status compare_shares(survey *look, const rk_rivals *rivals, rk_share_leaks *leaks) {
+    size_t n_masks = rk_min(look->traces->widths[RK_FIELD_MASKS], RK_MASKS_SURVEYED);
+    rk_variable variables[2 * RK_MASKS_SURVEYED];
+    double deviations[2 * RK_MASKS_SURVEYED];
+    for (size_t v = 0; v < 2 * n_masks; v++)
+        variables[v] = rk_variable_of_share(&look->arena, look->traces, v / 2, v % 2 ? rivals : NULL,
+                                            rk_leakage_model_find("hw"));
+    RK_TRY(peak_deviations(look, variables, 2 * n_masks, deviations));
+    double ceiling = rk_noise_ceiling((double)look->traces->n_samples * 2 * (double)n_masks);
+    for (size_t m = 0; m < n_masks; m++) {
+        /* A mask that never changes masks nothing. */
+        bool varies = rk_variable_freedom(&variables[2 * m], look->traces->n_traces).n_classes > 1;
+        leaks->masks |= (uint64_t)(deviations[2 * m] > ceiling) << m;
+        leaks->masked |= (uint64_t)(varies && deviations[2 * m + 1] > ceiling) << m;
+    }
+    return RK_OK;
+}
+
+rk_status rk_survey_shares(const rk_traces *traces, const rk_rivals *rivals, const rk_options *options,
+                           rk_pool *pool, rk_share_leaks *leaks) {
+    *leaks = (rk_share_leaks){0};
+    if (!traces->fields[RK_FIELD_MASKS])
+        return RK_OK;
+    rk_traces *glimpse;
+    RK_TRY(rk_traces_glimpse(traces, &glimpse));
+    survey look = {.traces = glimpse, .options = options, .pool = pool};
+    rk_status status = compare_shares(&look, rivals, leaks);
+    rk_arena_free(&look.arena);
+    rk_traces_free(glimpse);
+    return status;
+}
