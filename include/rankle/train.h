@@ -25,6 +25,7 @@ typedef struct {
     double *values;  /* [n_epochs][n_rules] */
     double seconds;  /* from reading the traces to the calibrated model */
     double n_passed; /* traces that went through a training step, over all epochs and members */
+    size_t n_members;
     rk_mends mends;
     bool interrupted;
 } rk_training;
@@ -35,9 +36,11 @@ typedef struct {
 RK_API rk_status rk_train(const rk_traces *traces, const rk_options *options, rk_training **training);
 RK_API void rk_training_free(rk_training *training);
 
-/* Writes the first rule's model to `path`, and each other rule's beside it: m.safetensors, m.mi.safetensors.
- */
+/* Writes the first rule's model to `path`, and each other rule's to its rk_training_path. */
 RK_API rk_status rk_training_save(const rk_training *training, const char *path);
+
+/* The rule's name goes before the extension: m.safetensors gives m.mi.safetensors. NULL leaves the path. */
+RK_API void rk_training_path(const char *path, const char *rule, char *own, size_t size);
 
 /* Hands over the model of a rule, counted from 0; NULL if there is none, or it has been taken. */
 RK_API rk_model *rk_training_take(rk_training *training, size_t rule);

@@ -33,7 +33,13 @@ void rk_calibration_apply(const rk_calibration *calibration, const rk_leakage_mo
 rk_status rk_ensemble_fit(const float *const *scores, size_t n_members, const rk_rivals *rivals,
                           rk_pool *pool, double *weights);
 
+/* Perceived information in bits: H(Z) + mean log2 p(z), for scores[n_traces][256]. */
+rk_status rk_scores_information(const float *scores, const rk_rivals *rivals, rk_pool *pool, double *bits);
+
 /* Shifts each row of scores[n_traces][256] so that its likelihoods sum to 1. */
 void rk_scores_normalise(float *scores, size_t n_traces, rk_pool *pool);
+
+/* Packs scores[n_traces][256] in place to [n_traces][n_classes]. */
+void rk_scores_by_class(float *scores, size_t n_traces, const rk_leakage_model *leakage);
 
 #endif

@@ -3,7 +3,7 @@
 #define RK_MODEL_PREPROCESS_H
 
 #include "base/options.h"
-#include "net/feed.h"
+#include "model/feeds.h"
 #include "traces/align.h"
 #include "traces/project.h"
 #include "traces/scaling.h"
@@ -35,28 +35,22 @@ rk_status rk_preprocess_check(const rk_preprocessing *preprocessing);
 /* Moves everything that the view points at into `arena`. */
 rk_status rk_preprocess_own(rk_arena *arena, rk_preprocessing *preprocessing);
 
-/* The view of `traces` that the steps start from: the region if it is to be aligned, else the windows. The
- * set must have the model's length, or be (by itself or by --window) just as long as the region. */
+/* The view of `traces` that holds these spans of raw traces of `n_raw_samples` (0 for any length). Failing
+ * that, a set that is just as long as `region`, by itself or by --window, is taken to be that region. */
+rk_status rk_preprocess_locate(const rk_traces *traces, size_t n_raw_samples, rk_span region,
+                               const rk_span *spans, size_t n_spans, rk_traces **view);
+
+/* The view that the steps start from: the region if it is to be aligned, else the windows. */
 rk_status rk_preprocess_view(const rk_preprocessing *preprocessing, const rk_traces *traces,
                              rk_traces **view);
 
-/* Takes samples of that view through every step, adding `noise` first. The feed gets the scaling. Arrays are
- * taken from `arena`, here and below. */
-rk_status rk_preprocess_apply(const rk_preprocessing *preprocessing, double noise, rk_arena *arena,
-                              rk_pool *pool, rk_feed *feed);
+/* Takes a feed of that view as far as the joined windows, and adds `noise`. Arrays are taken from `arena`,
+ * here and below. */
+rk_status rk_preprocess_join(const rk_preprocessing *preprocessing, double noise, rk_arena *arena,
+                             rk_pool *pool, rk_feed *feed);
 
-/* The single steps. Each points the feed at new samples, and leaves the old ones as they are. */
-rk_status rk_feed_align(rk_feed *feed, size_t n_samples, const rk_alignment *alignment, rk_arena *arena,
-                        rk_pool *pool);
-/* `first` is the raw number of the feed's first sample. A single window copies nothing. */
-rk_status rk_feed_cut(rk_feed *feed, size_t first, const rk_span *windows, size_t n_windows, rk_arena *arena);
-rk_status rk_feed_project(rk_feed *feed, const rk_projection *projection, rk_arena *arena, rk_pool *pool);
-/* Gaussian noise in the samples' own unit. A trace's noise follows from its samples alone, as if it had been
- * measured so: it is the same in every job. */
-rk_status rk_feed_add_noise(rk_feed *feed, size_t n_samples, double deviation, rk_arena *arena,
-                            rk_pool *pool);
-
-rk_feed rk_feed_scaled(const rk_feed *feed, const rk_scaling *scaling);
-rk_feed rk_feed_slice(const rk_feed *feed, size_t first, size_t n_traces);
+/* Takes the joined windows through the projection, and gives the feed the scaling. */
+rk_status rk_preprocess_finish(const rk_preprocessing *preprocessing, rk_arena *arena, rk_pool *pool,
+                               rk_feed *feed);
 
 #endif

@@ -12,7 +12,8 @@ typedef struct {
     double loss;                    /* on the training traces */
     const rk_measure *measures;     /* [n_rules] of this epoch */
     const rk_measure *best;         /* [n_rules] so far */
-    const rk_evidence *evidence;    /* what they were taken on; other rules may measure it, or a copy */
+    const rk_examination *evidence; /* what they were taken on; other rules may measure it, or a copy */
+    const rk_net *net;              /* as validated */
 } rk_epoch;
 
 /* Returning false ends this member's training as if its epochs were over. */

@@ -16,6 +16,7 @@ typedef struct {
     const rk_leakage_model *leakage;
     const char *layers; /* NULL where the start brings the network */
     size_t n_outputs;   /* the classes, or 1 for the correlation attack */
+    bool started;       /* the network sees the features of a start */
     rk_loss loss;
     size_t n_rules;
     const rk_stopping_rule *rules[RK_MAX_RULES];
@@ -25,7 +26,8 @@ typedef struct {
 rk_status rk_recipe_make(const rk_options *options, rk_recipe *recipe);
 void rk_recipe_free(rk_recipe *recipe);
 
-/* Its network for this many inputs, with parameters of 0. Fails if the layers do not fit. */
+/* Its network for this many inputs, with parameters of 0. Fails if the layers do not fit. Where the start
+ * brings the network, a bare output layer stands for it. */
 rk_status rk_recipe_net(const rk_recipe *recipe, size_t n_inputs, rk_net **net);
 
 /* Every option that shapes the model, as "option=value option=value". NULL if the arena is out of memory. */

@@ -22,7 +22,7 @@ typedef struct {
     size_t q;      /* ge and gebvd: traces a subset */
     uint64_t seed; /* of the partition into subsets, and of sampled attacks */
     rk_pool *pool;
-} rk_evidence;
+} rk_examination;
 
 typedef struct {
     double value; /* as reports show it */
@@ -31,11 +31,14 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    rk_status (*measure)(const rk_evidence *evidence, rk_measure *measure);
+    rk_status (*measure)(const rk_examination *examination, rk_measure *measure);
     bool needs_validation, needs_training, needs_classes;
 } rk_stopping_rule;
 
 /* "geea", "loss", "last", "ge", "gebvd", "mi" or "delta"; NULL for any other name. */
 const rk_stopping_rule *rk_stopping_find(const char *name);
+
+/* The geea rule's measure of scores[n_traces][n_classes]. Its value is the traces at which GE reaches 2. */
+rk_status rk_stopping_geea(const float *scores, const rk_rivals *rivals, rk_pool *pool, rk_measure *measure);
 
 #endif

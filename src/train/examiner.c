@@ -1,0 +1,78 @@
+#include "train/examiner.h"
+#include "kernels/statistics.h"
+
+#include <math.h>
+
+/* Traces a subset: those of the second paper's experiments. */
+enum { USUAL_Q = 200 };
+
+static const rk_examples *examples_of(const rk_examiner *examiner, size_t side) {
+    return side == RK_TRAINING ? &examiner->course->sample : &examiner->course->validation;
+}
+
+static rk_answers make_room(rk_examiner *examiner, size_t side, rk_arena *arena) {
+    const rk_recipe *recipe = &examiner->course->recipe;
+    const rk_rivals *rivals = &examples_of(examiner, side)->rivals;
+    bool differ = recipe->n_outputs == 1 || examiner->calibration.log_prior[0] != 0;
+    float *outputs = examiner->outputs[side] = RK_NEW(arena, float, rivals->n_traces * recipe->n_outputs);
+    examiner->scores[side] =
+        differ ? RK_NEW(arena, float, rivals->n_traces * recipe->leakage->n_classes) : outputs;
+    return (rk_answers){rivals, recipe->n_outputs, outputs, examiner->scores[side]};
+}
+
+rk_status rk_examiner_open(const rk_course *course, const rk_net *net, rk_arena *arena,
+                           rk_examiner *examiner) {
+    const rk_recipe *recipe = &course->recipe;
+    *examiner = (rk_examiner){course, rk_course_calibration(course, net)};
+    examiner->examination = (rk_examination){.loss = recipe->loss,
+                                             recipe->loss.q > 0 ? (size_t)recipe->loss.q : USUAL_Q,
+                                             rk_options_size(recipe->options, "seed"),
+                                             course->setup->pool};
+    bool needs_validation = course->setup->on_epoch && course->validation.feed.n_traces,
+         needs_training = false;
+    for (size_t r = 0; r < recipe->n_rules; r++) {
+        needs_validation |= recipe->rules[r]->needs_validation;
+        needs_training |= recipe->rules[r]->needs_training;
+    }
+    if (needs_validation)
+        examiner->examination.validation = make_room(examiner, RK_VALIDATION, arena);
+    if (needs_training)
+        examiner->examination.training = make_room(examiner, RK_TRAINING, arena);
+    return rk_arena_check(arena);
+}
+
+rk_status rk_examples_predict(const rk_examples *examples, rk_engine *engine, size_t n_outputs,
+                              float *outputs) {
+    RK_TRY(rk_engine_predict(engine, &examples->feed, outputs));
+    if (!rk_statistics_kernels_get()->all_finite(outputs, examples->feed.n_traces * n_outputs))
+        return RK_FAIL(RK_ERROR_FAILED,
+                       "training diverged: the network's outputs are not finite; lower --lr, or "
+                       "scale the traces with --scale standard");
+    return RK_OK;
+}
+
+static rk_status answer(const rk_examiner *examiner, size_t side, rk_engine *engine) {
+    const rk_recipe *recipe = &examiner->course->recipe;
+    const rk_examples *examples = examples_of(examiner, side);
+    size_t n = examples->feed.n_traces, n_outputs = recipe->n_outputs;
+    float *outputs = examiner->outputs[side], *scores = examiner->scores[side];
+    RK_TRY(rk_examples_predict(examples, engine, n_outputs, outputs));
+    if (n_outputs == 1)
+        rk_correlation_scores(outputs, n, recipe->leakage, scores);
+    for (size_t i = 0; n_outputs > 1 && scores != outputs && i < n; i++)
+        rk_statistics_kernels_get()->scale_add(-1, examiner->calibration.log_prior, outputs + i * n_outputs,
+                                               n_outputs, scores + i * n_outputs);
+    return RK_OK;
+}
+
+rk_status rk_examiner_measure(rk_examiner *examiner, rk_engine *engine, rk_measure *measures) {
+    const rk_recipe *recipe = &examiner->course->recipe;
+    for (size_t side = 0; side < RK_N_SIDES; side++)
+        if (examiner->outputs[side])
+            RK_TRY(answer(examiner, side, engine));
+    for (size_t r = 0; r < recipe->n_rules; r++) {
+        RK_TRY(recipe->rules[r]->measure(&examiner->examination, &measures[r]));
+        measures[r].cost = isnan(measures[r].cost) ? INFINITY : measures[r].cost;
+    }
+    return RK_OK;
+}
