@@ -1,10 +1,22 @@
 /* The `train` job: from a trace set to model files. */
 #include "base/cpu.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "train/fit.h"
 
 #include <limits.h>
 #include <string.h>
+
+/* Learning only afterwards that a model cannot be written would lose it. */
+static rk_status check_output(const rk_traces *traces, const char *path, const char *rule) {
+    char own[PATH_MAX];
+    rk_output trial;
+    rk_training_path(path, rule, own, sizeof own);
+    RK_TRY(rk_traces_guard(traces, own));
+    RK_TRY(rk_output_open(own, &trial));
+    rk_output_close(&trial, RK_CANCELLED);
+    return RK_OK;
+}
 
 /* Refuses a wrong call before any trace is read. */
 static rk_status check_call(const rk_traces *traces, const rk_options *options) {
@@ -12,11 +24,8 @@ static rk_status check_call(const rk_traces *traces, const rk_options *options) 
     RK_TRY(rk_recipe_make(options, &recipe));
     const char *path = rk_options_get(options, "output");
     rk_status status = RK_OK;
-    for (size_t r = 0; path && status == RK_OK && r < recipe.n_rules; r++) {
-        char own[PATH_MAX];
-        rk_training_path(path, r ? recipe.rules[r]->name : NULL, own, sizeof own);
-        status = rk_traces_guard(traces, own);
-    }
+    for (size_t r = 0; path && status == RK_OK && r < recipe.n_rules; r++)
+        status = check_output(traces, path, r ? recipe.rules[r]->name : NULL);
     rk_recipe_free(&recipe);
     return status;
 }
