@@ -95,6 +95,16 @@ rk_status rk_blob_read(const rk_blob *blob, size_t offset, size_t size, void *ou
     return size ? blob->read(blob, &(rk_strips){offset, size, 1, size, out, size}) : RK_OK;
 }
 
+bool rk_write_at(int file, size_t offset, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t put = pwrite(file, (const char *)bytes + done, size - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return false;
+        done += put > 0 ? (size_t)put : 0;
+    }
+    return true;
+}
+
 static rk_status read_spool(const rk_blob *blob, const rk_strips *strips) {
     return read_strips(((const rk_spool *)blob)->file, blob->name, strips);
 }
@@ -119,13 +129,8 @@ rk_status rk_spool_append(rk_spool *spool, const void *bytes, size_t size) {
         unlink(path);
         spool->blob = (rk_blob){"a temporary file", 0, read_spool};
     }
-    for (size_t done = 0; done < size;) {
-        ssize_t put =
-            pwrite(spool->file, (const char *)bytes + done, size - done, (off_t)(spool->blob.size + done));
-        if (put < 0 && errno != EINTR)
-            return refuse_spool();
-        done += put > 0 ? (size_t)put : 0;
-    }
+    if (!rk_write_at(spool->file, spool->blob.size, bytes, size))
+        return refuse_spool();
     spool->blob.size += size;
     return RK_OK;
 }

@@ -25,6 +25,9 @@ rk_status rk_blob_file(rk_arena *arena, const char *path, const rk_blob **blob);
 rk_status rk_blob_require(const rk_blob *blob, size_t offset, size_t size);
 rk_status rk_blob_read(const rk_blob *blob, size_t offset, size_t size, void *out);
 
+/* pwrite, to the end. On failure errno says why. */
+bool rk_write_at(int file, size_t offset, const void *bytes, size_t size);
+
 /* A nameless temporary file for what cannot be read in place: inflated, parsed or transposed samples. It
  * starts as {0}, and only one thread at a time may append. */
 typedef struct {

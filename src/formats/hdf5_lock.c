@@ -22,6 +22,15 @@ void rk_hdf5_leave(void) {
     pthread_mutex_unlock(&lock);
 }
 
+hid_t rk_hdf5_access(void) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
+#if H5_VERSION_GE(1, 10, 7)
+    H5Pset_file_locking(access, false, true);
+#endif
+    return access;
+}
+
 static herr_t note_cause(unsigned depth, const H5E_error2_t *error, void *context) {
     (void)context;
     if (depth == 0)

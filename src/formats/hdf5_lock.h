@@ -8,6 +8,9 @@
 void rk_hdf5_enter(void);
 void rk_hdf5_leave(void);
 
+/* New access properties: closing the file closes its objects, and it takes no lock, which NFS may refuse. */
+hid_t rk_hdf5_access(void);
+
 /* The deepest cause of the call that just failed. Valid until rk_hdf5_leave. */
 const char *rk_hdf5_cause(void);
 

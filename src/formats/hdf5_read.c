@@ -160,13 +160,9 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
 }
 
 static void list_file(reader *from) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
+    hid_t access = rk_hdf5_access();
     /* Traces are read a few at a time, so the cache should hold a whole row of chunks. */
     H5Pset_cache(access, 0, CACHE_SLOTS, rk_min(CACHE_BYTES, from->catalog->memory_limit / 4), 1);
-#if H5_VERSION_GE(1, 10, 7)
-    H5Pset_file_locking(access, false, true);
-#endif
     from->file = H5Fopen(from->blob->name, H5F_ACC_RDONLY, access);
     if (from->file < 0 || H5Lvisit(from->file, H5_INDEX_NAME, H5_ITER_INC, visit, from) < 0)
         from->status = refuse(from);

@@ -10,6 +10,12 @@ void rk_traces_next_key(const rk_traces *traces, size_t trace, rk_aes_schedule *
         rk_aes_expand(key, size, schedule);
 }
 
+bool rk_traces_key_fixed(const rk_traces *traces) {
+    const uint8_t *keys = traces->fields[RK_FIELD_KEY];
+    size_t size = traces->widths[RK_FIELD_KEY];
+    return keys && memcmp(keys, keys + size, (traces->n_traces - 1) * size) == 0;
+}
+
 rk_status rk_traces_round(const rk_traces *traces, rk_arena *arena, bool last, rk_round *round) {
     const uint8_t *plaintexts = traces->fields[RK_FIELD_PLAINTEXT];
     *round =
@@ -107,4 +113,20 @@ rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_tar
         "%s has no %s, which the target %s needs; choose another --target, or say where it is with "
         "--field %s=NAME",
         traces->name, text, target->name, text);
+}
+
+rk_status rk_traces_attach_labels(rk_traces *traces, const rk_target *target, size_t byte) {
+    uint8_t *labels = RK_NEW(&traces->arena, uint8_t, traces->n_traces);
+    RK_TRY(rk_arena_check(&traces->arena));
+    traces->fields[RK_FIELD_LABELS] = NULL;
+    rk_arena scratch = {0};
+    rk_labelling labelling;
+    rk_status status =
+        rk_traces_label(traces, &scratch, target, byte, rk_leakage_model_find("bit0"), true, &labelling);
+    for (size_t i = 0; status == RK_OK && i < traces->n_traces; i++)
+        labels[i] = rk_rival_value(&labelling.rivals, i, 0);
+    rk_arena_free(&scratch);
+    traces->fields[RK_FIELD_LABELS] = labels;
+    traces->widths[RK_FIELD_LABELS] = 1;
+    return status;
 }

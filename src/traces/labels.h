@@ -10,6 +10,9 @@
 /* For a walk over traces 0, 1, 2, ... of a set with keys: brings `schedule` up to date for `trace`. */
 void rk_traces_next_key(const rk_traces *traces, size_t trace, rk_aes_schedule *schedule);
 
+/* Whether the set has keys, and the same in every trace. */
+bool rk_traces_key_fixed(const rk_traces *traces);
+
 /* One end of the cipher: plaintexts and first round keys, or ciphertexts and last round keys. */
 typedef struct {
     const uint8_t *texts; /* [n_traces][16], or NULL */
@@ -32,5 +35,8 @@ typedef struct {
 /* With `need_key`, as for profiling, a set with neither key nor labels is refused. */
 rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_target *target, size_t byte,
                           const rk_leakage_model *model, bool need_key, rk_labelling *labelling);
+
+/* For a set that is still being made: stores the target's values as its labels. */
+rk_status rk_traces_attach_labels(rk_traces *traces, const rk_target *target, size_t byte);
 
 #endif
