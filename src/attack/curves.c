@@ -10,7 +10,7 @@
 
 enum {
     FINE_POINTS = 1024, /* an octave, for the counts that are read off */
-    KEPT_POINTS = 32,   /* an octave, for the halves and the result */
+    KEPT_POINTS = 16,   /* an octave, for the halves and the result */
     N_HALVES = 80,
     WALKS_A_HALF = 4,
     MOST_ROWS_A_HALF = 500000, /* bounds the work where attacks cannot share walks */
@@ -103,11 +103,12 @@ static rk_status keep_curve(rk_arena *arena, const sampling *job, rk_grid kept, 
     return RK_OK;
 }
 
-/* Whole numbers of traces. Over a quarter of the set a count is only a lower bound, as all orders end alike.
+/* The ends are whole numbers of traces. Over a quarter of the set a count is only a lower bound, as all
+ * orders end alike.
  */
 static rk_figure round_count(const sampling *job, double value, double draws[N_HALVES]) {
     double n_traces = (double)job->table.n_traces;
-    rk_figure count = surround(ceil(value), draws);
+    rk_figure count = surround(value, draws);
     return (rk_figure){count.value, fmin(fmax(floor(count.low), 1), n_traces),
                        count.value > n_traces / 4 ? INFINITY : ceil(count.high)};
 }
@@ -116,7 +117,7 @@ static rk_figure read_count(const sampling *job, double (*read)(const rk_tally *
     double draws[N_HALVES];
     for (size_t h = 0; h < N_HALVES; h++)
         draws[h] = ceil(read(&job->halves[h], job->walks.grid));
-    return round_count(job, read(&job->whole, job->fine), draws);
+    return round_count(job, ceil(read(&job->whole, job->fine)), draws);
 }
 
 static rk_figure read_settled(const sampling *job, double rank) {

@@ -16,7 +16,7 @@ typedef struct {
     void (*add_rows)(const float *table, const uint32_t *rows, size_t n_rows, double *sums);
 
     /* Adds table[rows[i]][256] in turn. At each stop, in rising order of position, ranks offset 0 by the rows
-     * since its slot started: 1 + offsets above + ties / 2. `starts` is scratch, [slots][256]. */
+     * since its slot started: 1 + offsets above + ties / 2. `starts` is aligned scratch, [slots][256]. */
     void (*walk)(const float *table, const uint32_t *rows, const rk_stop *stops, size_t n_stops,
                  double *starts, float *ranks);
 

@@ -2,7 +2,10 @@
 #include "kernels/vec.h"
 
 /* Rows come in random order, so each is fetched this many rows ahead. */
-enum { AHEAD = 4, LINE_FLOATS = 16 };
+enum { AHEAD = 4, LINE_FLOATS = 16, DOUBLES = LANES / 2 };
+
+typedef double vd __attribute__((vector_size(LANES * 4)));
+typedef int64_t vl __attribute__((vector_size(LANES * 4)));
 
 /* Adds rows `from` to `to`, of the `n_rows` that there are. */
 INLINE void add_range(const float *table, const uint32_t *rows, size_t from, size_t to, size_t n_rows,
@@ -20,14 +23,17 @@ static void add_rows(const float *table, const uint32_t *rows, size_t n_rows, do
     add_range(table, rows, 0, n_rows, n_rows, sums);
 }
 
-/* Offset 0 ties with itself, which makes half of the rank's leading 1. */
-INLINE float rank_since(const double *restrict sums, const double *restrict start) {
+/* Offset 0 ties with itself, which makes half of the rank's leading 1. A true comparison is -1. */
+INLINE float rank_since(const double *sums, const double *start) {
     double own = sums[0] - start[0];
-    int64_t halves = 1;
-    for (size_t e = 0; e < 256; e++) {
-        double score = sums[e] - start[e];
-        halves += (int64_t)(score > own) + (int64_t)(score >= own);
+    vl above = {0}, level = {0};
+    UNROLL for (size_t v = 0; v < 256 / DOUBLES; v++) {
+        vd scores = ((const vd *)sums)[v] - ((const vd *)start)[v];
+        above -= scores > own;
+        level -= scores >= own;
     }
+    int64_t halves = 1;
+    UNROLL for (size_t lane = 0; lane < DOUBLES; lane++) halves += (above + level)[lane];
     return 0.5F * (float)halves;
 }
 
