@@ -25,7 +25,8 @@ typedef struct {
     bool significant;
     double epoch; /* that was kept */
     double nt_ge, traces_to_key, traces_to_90, guessing_entropy, perceived_information;
-    size_t n_stops; /* with `partitions` */
+    const double *entropy; /* [n_counts]; NULL after an error */
+    size_t n_stops;        /* with `partitions` */
     const rk_stop *stops;
 } rk_run;
 

@@ -92,18 +92,22 @@ static rk_axis axis_across(sheet *on, const rk_setting *first, size_t across, si
 
 typedef rk_figure (*figure_fn)(const rk_comparison *data, const rk_setting *setting);
 
-/* One figure of each setting against the second option. */
+/* One figure of each setting against the second option. Lines stand a little aside, so that equal ones show.
+ */
 static void add_trend(sheet *on, const rk_setting *first, rk_axis y, figure_fn figure) {
     size_t count = on->data->n_values[1];
-    double *x = RK_NEW(&on->arena, double, (1 + 3 * on->n_lines) * count);
+    double *x = RK_NEW(&on->arena, double, (1 + 4 * on->n_lines) * count);
     if (!x)
         return;
     rk_series *series =
         add_panel(on, title_of(on, first, 2), axis_across(on, first, 1, on->n_lines, x), y, on->n_lines);
     for (size_t line = 0; series && line < on->n_lines; line++) {
-        double *value = x + (1 + 3 * line) * count, *low = value + count, *high = low + count;
+        double *value = x + (1 + 4 * line) * count, *low = value + count, *high = low + count,
+               *at = high + count;
+        double aside = (x[count - 1] - x[0]) * 0.008 * ((double)line - (double)(on->n_lines - 1) / 2);
         for (size_t i = 0; i < count; i++) {
             rk_figure point = figure(on->data, &first[i * on->n_lines + line]);
+            at[i] = x[i] + aside;
             value[i] = point.value;
             low[i] = point.low;
             high[i] = point.high;
@@ -111,7 +115,7 @@ static void add_trend(sheet *on, const rk_setting *first, rk_axis y, figure_fn f
         series[line] = (rk_series){label_of(on, &first[line]),
                                    RK_PLOT_MARKED,
                                    .n_points = count,
-                                   .x = x,
+                                   .x = at,
                                    .y = value,
                                    .low = low,
                                    .high = high};
@@ -153,13 +157,14 @@ static void draw_gap(sheet *on, const rk_setting *row) {
 }
 
 static const rk_axis ATTACK_TRACES = {"attack traces", .log = true}, EPOCH = {"epoch"};
+static const rk_axis ENTROPY = {"guessing entropy", true, 1, 256};
 
 static rk_series entropy_of(const rk_comparison *data, const rk_setting *setting) {
     return curve(data->n_counts, data->counts, setting->entropy);
 }
 
 static void draw_entropy(sheet *on, const rk_setting *row) {
-    add_lines(on, row, ATTACK_TRACES, (rk_axis){"guessing entropy", true, 1, 256}, entropy_of);
+    add_lines(on, row, ATTACK_TRACES, ENTROPY, entropy_of);
 }
 
 static rk_series success_of(const rk_comparison *data, const rk_setting *setting) {
@@ -182,7 +187,11 @@ static void draw_ratios(sheet *on, const rk_setting *row) {
 }
 
 static void draw_epochs(sheet *on, const rk_setting *row) {
-    add_boxes(on, row, (rk_axis){"epoch kept"}, offsetof(rk_run, epoch));
+    bool differ = false;
+    for (size_t i = 0; i < on->n_lines * on->data->n_seeds; i++)
+        differ |= row[i % on->n_lines].runs[i / on->n_lines].epoch != row->runs->epoch;
+    if (differ)
+        add_boxes(on, row, (rk_axis){"epoch kept"}, offsetof(rk_run, epoch));
 }
 
 static rk_series loss_of(const rk_comparison *data, const rk_setting *setting) {
@@ -223,29 +232,33 @@ static void draw_batch_bias(sheet *on, const rk_setting *row) {
     add_lines(on, row, x, (rk_axis){"relative error of the gradient"}, batch_gradient_of);
 }
 
-/* Of the first seed. The stops are the same for all rules of one training, so the reference's are drawn. */
+/* Of the first seed: the stops in the reference's training, and the model that each setting kept. */
 static void draw_partitions(sheet *on, const rk_setting *row) {
     const rk_run *run = row->runs;
-    size_t n_stops = run->n_stops, n_counts = on->data->n_counts;
-    double *points = RK_NEW(&on->arena, double, 4 * n_stops);
-    if (n_stops == 0 || !points)
+    size_t n_stops = run->n_stops;
+    double *epochs = RK_NEW(&on->arena, double, 3 * n_stops);
+    if (n_stops == 0 || !epochs)
         return;
-    double *epochs = points, *counts = points + n_stops, *floor = points + 2 * n_stops;
-    rk_series *bars = add_panel(on, title_of(on, row, 0), EPOCH, (rk_axis){"partitions that stop there"}, 1);
-    rk_series *lines =
-        add_panel(on, NULL, ATTACK_TRACES, (rk_axis){"guessing entropy", true, 1, 256}, n_stops);
-    for (size_t i = 0; bars && lines && i < n_stops; i++) {
+    double *counts = epochs + n_stops, *zeros = counts + n_stops;
+    rk_series *bars = add_panel(on, title_of(on, row, 1), EPOCH, (rk_axis){"partitions that stop there"}, 1);
+    rk_series *lines = add_panel(on, NULL, ATTACK_TRACES, ENTROPY, n_stops + on->n_lines);
+    if (!bars || !lines)
+        return;
+    *bars = (rk_series){
+        .style = RK_PLOT_DOTS, .n_points = n_stops, .x = epochs, .y = counts, .low = zeros, .high = counts};
+    for (size_t i = 0; i < n_stops; i++) {
         epochs[i] = (double)run->stops[i].epoch;
         counts[i] = (double)run->stops[i].n_partitions;
-        *bars = (rk_series){.style = RK_PLOT_DOTS,
-                            .n_points = n_stops,
-                            .x = epochs,
-                            .y = counts,
-                            .low = floor,
-                            .high = counts};
-        lines[i] = (rk_series){i ? NULL : "stops of the ge rule", .colour = RK_COLOUR_GREY,
-                               .n_points = n_counts, .x = on->data->counts, .y = run->stops[i].entropy};
+        lines[i] = (rk_series){i ? NULL : "those stops", RK_PLOT_LINE,     RK_COLOUR_GREY,
+                               on->data->n_counts,       on->data->counts, .y = run->stops[i].entropy};
     }
+    for (size_t i = 0; i < on->n_lines; i++)
+        lines[n_stops + i] = (rk_series){label_of(on, &row[i]),
+                                         RK_PLOT_LINE,
+                                         (int)i + 1,
+                                         row[i].runs->entropy ? on->data->n_counts : 0,
+                                         on->data->counts,
+                                         .y = row[i].runs->entropy};
 }
 
 typedef struct {

@@ -58,20 +58,22 @@ static rk_curve median_curve(const sources *from, const json_t *const *records, 
     return (rk_curve){values, values + n_points, values + 2 * n_points};
 }
 
+static const double *read_entropy(const sources *from, const json_t *attack) {
+    const json_t *list = json_object_get(attack, "entropy");
+    double *entropy = list ? RK_NEW(from->arena, double, from->comparison->n_counts) : NULL;
+    for (size_t i = 0; entropy && i < from->comparison->n_counts; i++)
+        entropy[i] = rk_record_value(json_array_get(list, i));
+    return entropy;
+}
+
 static rk_status read_stops(const sources *from, const json_t *list, rk_run *run) {
-    size_t n_counts = from->comparison->n_counts;
     run->n_stops = json_array_size(list);
-    if (run->n_stops == 0)
-        return RK_OK;
     rk_stop *stops = RK_NEW(from->arena, rk_stop, run->n_stops);
-    double *entropy = RK_NEW(from->arena, double, run->n_stops *n_counts);
     RK_TRY(rk_arena_check(from->arena));
     for (size_t i = 0; i < run->n_stops; i++) {
         const json_t *stop = json_array_get(list, i);
         stops[i] = (rk_stop){rk_record_size(stop, "epoch"), rk_record_size(stop, "partitions"),
-                             rk_record_get(stop, "traces_to_key"), entropy + i * n_counts};
-        for (size_t j = 0; j < n_counts; j++)
-            entropy[i * n_counts + j] = rk_record_value(json_array_get(json_object_get(stop, "entropy"), j));
+                             rk_record_get(stop, "traces_to_key"), read_entropy(from, stop)};
     }
     run->stops = stops;
     return RK_OK;
@@ -91,7 +93,8 @@ static rk_status read_runs(const sources *from, uint64_t first_seed, rk_setting 
                               .traces_to_key = rk_record_get(model, "traces_to_key"),
                               .traces_to_90 = rk_record_get(model, "traces_to_90"),
                               .guessing_entropy = rk_record_get(model, "guessing_entropy"),
-                              .perceived_information = rk_record_get(model, "perceived_information")};
+                              .perceived_information = rk_record_get(model, "perceived_information"),
+                              .entropy = read_entropy(from, model)};
         RK_TRY(read_stops(from, json_object_get(trial, "stops"), &runs[seed]));
         setting->n_converged += runs[seed].converged;
         setting->n_failed += runs[seed].error != NULL;

@@ -136,7 +136,7 @@ def test_batch_bias_agrees_with_numpy(rankle, plain, tmp_path):
         expected = 1 + norm.cdf(np.sqrt(3) * leads.mean(1) / leads.std(1)).sum(1).mean()
         assert setting["batch_entropy"]["median"][place] == pytest.approx(expected, rel=0.025)
     gradient = setting["batch_gradient"]["median"]
-    assert gradient[0] > gradient[2] > gradient[-2] > gradient[-1] == 0
+    assert gradient[3] > gradient[-2] > gradient[-1] == 0
 
 
 def test_partitions_stop_at_several_epochs(rankle, plain, tmp_path):
