@@ -81,7 +81,7 @@ const cli_command compare_command = {
         "With "
         "no --vary, the losses are compared. A comparison that was stopped resumes when it is run again.",
     .example = "rankle compare ASCAD.h5 --target sbox --byte 2 --model zaid-ascad --vary loss=rkl,nll,cer "
-               "--vary profiling=20000,45000 -o losses",
+               "--vary training=20000,45000 -o losses",
     .min_operands = 1,
     .max_operands = 2,
     .needs_output = true,

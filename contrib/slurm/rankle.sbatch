@@ -14,11 +14,12 @@ set -eu
 
 share=()
 if [[ -n ${SLURM_ARRAY_TASK_ID:-} ]]; then
-    if ((SLURM_ARRAY_TASK_MAX - SLURM_ARRAY_TASK_MIN + 1 != SLURM_ARRAY_TASK_COUNT)); then
+    first=${SLURM_ARRAY_TASK_MIN:?}
+    if ((SLURM_ARRAY_TASK_MAX - first + 1 != SLURM_ARRAY_TASK_COUNT)); then
         echo "rankle.sbatch: the array must have no gaps, as in --array=0-15" >&2
         exit 2
     fi
-    share=(--shard "$((SLURM_ARRAY_TASK_ID - SLURM_ARRAY_TASK_MIN))/$SLURM_ARRAY_TASK_COUNT")
+    share=(--shard "$((SLURM_ARRAY_TASK_ID - first))/$SLURM_ARRAY_TASK_COUNT")
 fi
 
 # Where Slurm does not confine a job to its cores, rankle would take all those of the node.

@@ -48,7 +48,7 @@ typedef struct {
 
     /* Against the reference, with the other options the same. */
     double ratios[RK_N_LEVELS]; /* of the traces at which the entropy curve reaches each level */
-    double gap; /* where `profiling` varies: the further training traces that it needs for the median Nt_GE
+    double gap; /* where `training` varies: the further training traces that it needs for the median Nt_GE
                    that the reference has at this size. The estimation error gap */
 
     size_t n_epochs;
@@ -76,7 +76,7 @@ typedef struct {
 } rk_comparison;
 
 /* With NULL `attack`, a quarter of `profiling` is held out. Options: those of a training, and vary, tune,
- * seeds, profiling, partitions, batch-bias, orders, shard and restart. If `output` is set, that folder keeps
+ * seeds, training, partitions, batch-bias, orders, shard and restart. If `output` is set, that folder keeps
  * the finished trials, from which a broken comparison resumes, and receives what rk_comparison_save writes. A
  * shard ends with RK_UNFINISHED. */
 RK_API rk_status rk_compare(const rk_traces *profiling, const rk_traces *attack, const rk_options *options,

@@ -30,7 +30,7 @@ typedef struct {
     rk_model *model; /* the ensemble; see rk_search_take */
 } rk_search;
 
-/* Options: those of a training, and vary, trials, rungs, members, choose-on, profiling, shard and restart. If
+/* Options: those of a training, and vary, trials, rungs, members, choose-on, training, shard and restart. If
  * `output` is set, that folder keeps the finished trials, from which a broken search resumes, and receives
  * what rk_search_save writes. A shard ends with RK_UNFINISHED. */
 RK_API rk_status rk_search_run(const rk_traces *traces, const rk_options *options, rk_search **search);

@@ -152,7 +152,7 @@ static void draw_traces(sheet *on, const rk_setting *row) {
 }
 
 static void draw_gap(sheet *on, const rk_setting *row) {
-    if (starts_trend(on, row) && strcmp(on->data->options[1], "profiling") == 0)
+    if (starts_trend(on, row) && strcmp(on->data->options[1], "training") == 0)
         add_trend(on, row, (rk_axis){"further training traces needed"}, gap_of);
 }
 

@@ -52,12 +52,18 @@ static double relative_distance(const double *values, const double *reference, s
     return distance / size;
 }
 
+/* Every size must cover the same traces, or a gradient would differ for that reason alone. */
+static size_t count_traces(size_t n_traces) {
+    size_t largest = (size_t)rk_bias_batches[RK_N_BIAS_BATCHES - 1];
+    return n_traces < largest ? n_traces : rk_min(n_traces, MAX_TRACES) / largest * largest;
+}
+
 static rk_status prepare(probe *on, const rk_model *model, const rk_profiling *profiling) {
     const rk_member *member = &model->members[0];
     RK_TRY(rk_preprocess_view(&member->preprocessing, profiling->sets[RK_TRAINING], &on->view));
     RK_TRY(rk_traces_load(on->view, on->options, on->pool, &on->loaded));
     on->feed = rk_feed_of(on->loaded);
-    on->feed.n_traces = rk_min(profiling->feeds[RK_TRAINING].n_traces, MAX_TRACES);
+    on->feed.n_traces = count_traces(profiling->feeds[RK_TRAINING].n_traces);
     RK_TRY(rk_preprocess_join(&member->preprocessing, rk_options_real(on->options, "noise"), &on->arena,
                               on->pool, &on->feed));
     RK_TRY(rk_preprocess_finish(&member->preprocessing, &on->arena, on->pool, &on->feed));
@@ -81,7 +87,7 @@ static rk_status measure(probe *on, rk_batch_bias *bias) {
     for (size_t i = RK_N_BIAS_BATCHES + 1; i-- > 0;) {
         size_t batch = i < RK_N_BIAS_BATCHES ? (size_t)rk_bias_batches[i] : on->feed.n_traces;
         bias->entropy[i] = bias->gradient[i] = NAN;
-        if (batch > on->feed.n_traces)
+        if (on->feed.n_traces % batch)
             continue;
         RK_TRY(average(on, batch, &bias->entropy[i], gradients + i * n_weights));
         bias->gradient[i] = relative_distance(gradients + i * n_weights,

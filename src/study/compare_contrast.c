@@ -52,7 +52,7 @@ static double size_for(const size_line *line, double power) {
 }
 
 static double gap_of(const rk_space *space, const rk_setting *settings, size_t point) {
-    const rk_space_axis *sizes = rk_space_find(space, "profiling");
+    const rk_space_axis *sizes = rk_space_find(space, "training");
     if (!sizes || sizes == space->axes)
         return NAN;
     size_line own = {NULL, (size_t)(sizes - space->axes), 1, sizes->n_values};

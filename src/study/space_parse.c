@@ -11,7 +11,7 @@ typedef struct {
 static const built_in built_ins[] = {
     {"default", "model=avgpool:2,dense:{4,10,32},selu|avgpool:2,dense:{10,32},selu,dense:{10,32},selu|"
                 "conv:4x1,selu,bn,avgpool:2,dense:10,selu,dense:10,selu\n"
-                "leakage=id,hw\nloss=nll,rkl,geea\nlr=3e-4..1e-2\nbatch=200,500"},
+                "leakage=id,hw\nloss=nll,rkl,geea\nlr=1e-3..2e-2\nbatch=50,200"},
     /* Table III of Zhang, Ding and Fei. */
     {"zhang-grid", "optimizer=adam,rmsprop,adamax\ninit=he-uniform,random-uniform,random-normal\n"
                    "lr=1e-4,5e-4,1e-3\nbatch=20,50,200,500\nepochs=100\nschedule=constant\n"
@@ -39,7 +39,7 @@ static rk_status check_name(const parser *in, const char *name) {
                        name);
     if (RK_FIND(fixed_options, name))
         return RK_FAIL(RK_ERROR_USAGE, "--%s cannot change --%s%s", in->flag, name,
-                       strcmp(name, "traces") == 0 ? "; vary `profiling` for the number of training traces"
+                       strcmp(name, "traces") == 0 ? "; vary `training` for the number of training traces"
                        : strcmp(name, "seed") == 0 ? "; a comparison repeats itself with --seeds"
                                                    : "");
     return RK_OK;

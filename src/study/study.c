@@ -84,10 +84,10 @@ static bool shares_traces(const rk_study *study, const rk_options *options) {
 }
 
 static rk_status limit_size(const rk_options *options, rk_feed *training) {
-    size_t n_traces = rk_options_size(options, "profiling");
+    size_t n_traces = rk_options_size(options, "training");
     if (n_traces > training->n_traces)
         return RK_FAIL(RK_ERROR_USAGE,
-                       "--profiling is %zu, but %zu traces are left beside the validation ones", n_traces,
+                       "--training is %zu, but %zu traces are left beside the validation ones", n_traces,
                        training->n_traces);
     training->n_traces = n_traces ? n_traces : training->n_traces;
     return RK_OK;

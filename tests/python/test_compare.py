@@ -16,7 +16,7 @@ GRID = [
     "--vary",
     "leakage=hw,id",
     "--vary",
-    "profiling=600,1200,3600",
+    "training=600,1200,3600",
     "--stop-on",
     "geea,last",
     "--seeds",
@@ -82,7 +82,7 @@ def test_spreads_agree_with_numpy(compared):
 def test_ratios_and_gaps_agree_with_numpy(compared):
     _, result, named = compared
     hw, identity = (
-        [named[f"leakage={kind} profiling={n} stop-on=last"] for n in SIZES] for kind in ("hw", "id")
+        [named[f"leakage={kind} training={n} stop-on=last"] for n in SIZES] for kind in ("hw", "id")
     )
     counts = [
         np.interp(-10, -np.array(line[-1]["entropy"]["median"]), result["counts"]) for line in (hw, identity)
@@ -131,12 +131,12 @@ def test_batch_bias_agrees_with_numpy(rankle, plain, tmp_path):
     inputs, sbox = metadata["plaintext"][:, 2] ^ metadata["key"][:, 2], np.zeros(256, int)
     sbox[inputs] = labels
     scores = np.take_along_axis(np.load(tmp_path / "scores.npy"), sbox[inputs[:, None] ^ np.arange(256)], 1)
-    for place, batch in ((0, 10), (3, 100), (-1, 4000)):
-        leads = (scores[:, 1:] - scores[:, :1]).reshape(-1, batch, 255)
+    for place, batch in ((0, 10), (3, 100), (-1, 3000)):
+        leads = (scores[:3000, 1:] - scores[:3000, :1]).reshape(-1, batch, 255)
         expected = 1 + norm.cdf(np.sqrt(3) * leads.mean(1) / leads.std(1)).sum(1).mean()
         assert setting["batch_entropy"]["median"][place] == pytest.approx(expected, rel=0.025)
     gradient = setting["batch_gradient"]["median"]
-    assert gradient[3] > gradient[-2] > gradient[-1] == 0
+    assert gradient[0] > gradient[3] > gradient[-2] > gradient[-1] == 0
 
 
 def test_partitions_stop_at_several_epochs(rankle, plain, tmp_path):
@@ -160,7 +160,7 @@ def test_a_set_with_no_parts_has_a_quarter_held_out(rankle, plain, tmp_path):
     ("flags", "words"),
     [
         (["--vary", "lr=1e-4..1e-2"], "ranges are for --tune"),
-        (["--vary", "profiling=1000,5000"], "3600 traces are left"),
+        (["--vary", "training=1000,5000"], "3600 traces are left"),
         (["--stop-on", "geea,best"], "best"),
         (["--vary", "lr=1,2", "--tune", "lr=3,4"], "drop one"),
         (["--vary", "lr={1,2,3,4}{1,2,3,4}{1,2,3,4}{1,2,3,4}", "--seeds", "1000"], "over the limit"),

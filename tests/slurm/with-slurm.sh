@@ -56,7 +56,7 @@ PartitionName=all Nodes=localhost Default=YES
 END
 slurmctld
 slurmd
-timeout 60 bash -c 'until [[ $(sinfo -h -o %T) == idle ]]; do sleep 0.2; done'
+timeout 60 bash -c 'until sinfo --noheader --format=%T | grep -qx idle; do sleep 0.2; done'
 
 listening=$(ss -Hltun | awk '{print $5}')
 if [[ -z $listening ]] || grep -v '^127\.' <<<"$listening"; then
