@@ -62,7 +62,7 @@ def random(bench: Bench) -> None:
         row(f"`{network.text}`", network.samples, network.batch, *cells, f"{ratio:.1f}")
     median, least = statistics.median(ratios), min(ratios)
     print(
-        f"\nMedian {median:.1f} (target {against(median, 4)}); least {least:.1f} (target {against(least, 1)})."
+        f"\nMedian {median:.1f}, target {against(median, 4)}; least {least:.1f}, target {against(least, 1)}."
     )
 
 

@@ -1,4 +1,4 @@
-"""Times rankle beside its peers, and prints each table in Markdown. `make bench` installs the peers and runs it."""
+"""Times rankle beside its peers, and prints each table in Markdown."""
 
 import argparse
 import tempfile

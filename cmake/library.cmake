@@ -8,7 +8,7 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 else()
   set(instruction_sets portable)
 endif()
-set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c)
+set(avx512_flags -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma -mf16c -mprfchw)
 set(avx2_flags -mavx2 -mfma -mf16c)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS src/kernels/isa/*.c)

@@ -10,7 +10,7 @@ typedef struct {
     const void *ahead[RK_MAX_LANES]; /* rows to prefetch */
     rk_dtype dtype;
     size_t n_samples;
-    const float *centre, *gain; /* by sample; both may be NULL */
+    const float *centre, *gain; /* by sample */
 } rk_input_rows;
 
 typedef struct {

@@ -45,8 +45,9 @@ typedef struct {
     void (*gemm)(const rk_gemm *product);
     void (*dots)(const rk_dots *product);
 
-    /* sums[c] (+)= the sum of x[position][c][lane] over positions and lanes. */
-    void (*channel_sums)(const float *x, size_t n_positions, size_t n_channels, bool accumulate, float *sums);
+    /* sums[c] (+)= the sum of x[position][c][lane] over positions, lanes and tiles, `tiles.a` apart. */
+    void (*channel_sums)(const float *x, size_t n_positions, size_t n_channels, rk_loop tiles,
+                         bool accumulate, float *sums);
 
     /* Between tile[count][lanes] and the first `n_rows` rows[lane][count], `stride` apart. Other lanes get 0.
      */

@@ -4,8 +4,7 @@
  *   vfma(a, b, c)              a * b + c, fused where the processor can
  *   vmin, vmax                 NaN in the second argument passes through
  *   vif_less(a, b, yes, no)    a < b ? yes : no
- *   vround(x)                  to the nearest whole number, for |x| < 2^22
- *   vscale(x, n)               x * 2^n, for whole n from -126 to 127
+ *   vfraction(x), vscale(p, x) x - floor(x), and p * 2^floor(x), for vexp2
  *   vrecip(x), vrsqrt(x)       1 / x and 1 / sqrt(x) of a positive normal x, within 2 ulp
  *   vsqrt(x)
  *   vfold(a, b)                a[0] + a[1], a[2] + a[3], ..., then the same of b
@@ -69,15 +68,13 @@ INLINE float vlargest(vf x) {
     return largest;
 }
 
-/* 2^x within 2 ulp, for x up to 127; below -126 it stays at 2^-126. */
+/* 2^x within 3 ulp, for x up to 127; below -126 it is 2^-126 or less. */
 INLINE vf vexp2(vf x) {
-    x = vmax(vset(-126), x);
-    vf whole = vround(x), f = x - whole;
-    vf p = vfma(f, vset(1.327647222e-3F), vset(9.675540961e-3F));
-    p = vfma(p, f, vset(5.550713092e-2F));
-    p = vfma(p, f, vset(2.402212024e-1F));
-    p = vfma(p, f, vset(6.931469440e-1F));
-    return vscale(vfma(p, f, vset(1)), whole);
+    vf f = vfraction(x), p = vfma(f, vset(1.867131025e-03F), vset(9.017028289e-03F));
+    p = vfma(p, f, vset(5.579991457e-02F));
+    p = vfma(p, f, vset(2.401644497e-01F));
+    p = vfma(p, f, vset(6.931513118e-01F));
+    return vscale(vfma(p, f, vset(1)), x);
 }
 
 INLINE vf vexp(vf x) { return vexp2(x * 1.44269504F); }

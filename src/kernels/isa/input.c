@@ -1,22 +1,47 @@
 #include "kernels/input.h"
 #include "kernels/vec/samples.h"
 
-INLINE void load_typed(const rk_input_rows *in, float *tile, rk_dtype dtype) {
-    size_t size = rk_dtype_size(dtype);
-    for (size_t next = 0; next < in->n_samples; next += LANES) {
-        size_t at =
-            next + LANES <= in->n_samples ? next : in->n_samples - LANES; /* the last block overlaps */
-        vf centre = in->centre ? vload(in->centre + at) : vzero(),
-           gain = in->gain ? vload(in->gain + at) : vset(1);
+/* Sample `i` of each 32-bit word. */
+INLINE vf unpack(vf words, int i, rk_dtype dtype) {
+    typedef uint32_t vu __attribute__((vector_size(LANES * 4)));
+    int bits = dtype == RK_INT8 || dtype == RK_UINT8 ? 8 : 16;
+    vu top = (vu)words << (32 - bits * (i + 1));
+    return __builtin_convertvector(
+        dtype == RK_INT8 || dtype == RK_INT16 ? (vi)top >> (32 - bits) : (vi)(top >> (32 - bits)), vf);
+}
+
+/* Short integers are transposed while still packed in words, which takes a fraction of the shuffles. */
+INLINE void load_blocks(const rk_input_rows *in, float *tile, int packed, rk_dtype dtype) {
+    const size_t size = rk_dtype_size(dtype), span = (size_t)packed * LANES, n_samples = in->n_samples;
+    const float *centre = in->centre, *gain = in->gain;
+    for (size_t next = 0; next < n_samples; next += span) {
+        size_t at = next + span <= n_samples ? next : n_samples - span; /* the last block overlaps */
         vf block[LANES];
-        if (next * size % 64 == 0 || at != next)
-            UNROLL for (int i = 0; i < LANES; i++) __builtin_prefetch(
-                (const char *)in->ahead[i] + (at == next ? at : in->n_samples - 1) * size, 0, 2);
-        UNROLL for (int i = 0; i < LANES; i++) block[i] =
-            (vload_samples(in->rows[i], at, dtype) - centre) * gain;
+        UNROLL for (int i = 0; i < LANES; i++) {
+            __builtin_prefetch((const char *)in->ahead[i] + (at + span) * size - 1, 0, 2);
+            if (packed > 1)
+                memcpy(&block[i], (const char *)in->rows[i] + at * size, sizeof(vf));
+            else
+                block[i] = vload_samples(in->rows[i], at, dtype);
+        }
         vtranspose(block);
-        UNROLL for (int i = 0; i < LANES; i++) vstore(tile + (at + i) * LANES, block[i]);
+        UNROLL for (int i = 0; i < LANES; i++) {
+            UNROLL for (int j = 0; j < packed; j++, at++) {
+                vf x = packed > 1 ? unpack(block[i], j, dtype) : block[i];
+                vstore(tile + at * LANES, (x - centre[at]) * gain[at]);
+            }
+        }
     }
+}
+
+INLINE void load_typed(const rk_input_rows *in, float *tile, rk_dtype dtype) {
+    int packed = dtype == RK_INT8 || dtype == RK_UINT8 ? 4 : dtype == RK_INT16 || dtype == RK_UINT16 ? 2 : 1;
+    for (int i = 0; i < LANES; i++)
+        __builtin_prefetch(in->ahead[i], 0, 2);
+    if (packed > 1 && in->n_samples >= (size_t)packed * LANES && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+        load_blocks(in, tile, packed, dtype);
+    else
+        load_blocks(in, tile, 1, dtype);
 }
 
 static void load(const rk_input_rows *in, float *tile) {
@@ -27,8 +52,7 @@ static void load(const rk_input_rows *in, float *tile) {
     for (size_t lane = 0; lane < LANES; lane++) {
         vf row = vload_last_samples(in->rows[lane], 0, in->n_samples, in->dtype);
         for (size_t t = 0; t < in->n_samples; t++)
-            tile[t * LANES + lane] =
-                (row[t] - (in->centre ? in->centre[t] : 0)) * (in->gain ? in->gain[t] : 1);
+            tile[t * LANES + lane] = (row[t] - in->centre[t]) * in->gain[t];
     }
 }
 

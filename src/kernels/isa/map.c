@@ -118,8 +118,8 @@ INLINE void forward_flat(float *x, size_t count, float *y, rk_activation kind) {
     }
 }
 
-static void average(const rk_map *map, const float *x, float *pooled) {
-    const size_t pool = map->pool, step = map->n_channels * LANES, length = map->length / pool;
+INLINE void average(const rk_map *map, size_t pool, const float *x, float *pooled) {
+    const size_t step = map->n_channels * LANES, length = map->length / pool;
     for (size_t p = 0; p < length; p++, x += pool * step, pooled += step) {
         for (size_t at = 0; at < step; at += LANES) {
             vf sum = vload(x + at);
@@ -138,7 +138,10 @@ static void forward(const rk_map *map, const rk_map_tile *tile, double *moments,
         return;
     }
     if (!moments && !map->weights && map->activation == RK_LINEAR) {
-        average(map, tile->x, tile->pooled);
+        if (map->pool == 2) /* the usual width, unrolled */
+            average(map, 2, tile->x, tile->pooled);
+        else
+            average(map, map->pool, tile->x, tile->pooled);
         return;
     }
     channel_state *states = (channel_state *)scratch;

@@ -147,16 +147,28 @@ static void dots(const rk_dots *d) {
         dots_panel(d, d->n - 1, 1);
 }
 
-static void channel_sums(const float *x, size_t n_positions, size_t n_channels, bool accumulate,
+INLINE void sum_channels(const float *x, rk_loop positions, rk_loop tiles, size_t count, bool accumulate,
                          float *sums) {
-    for (size_t c = 0; c < n_channels; c += LANES) {
-        size_t count = n_channels - c;
-        vf rows[LANES] = {0};
-        for (size_t p = 0; p < n_positions; p++)
-            UNROLL for (size_t i = 0; i < LANES; i++) if (i < count) rows[i] +=
-                vload(x + (p * n_channels + c + i) * LANES);
-        vstore_first(sums + c, vsums(rows) + (accumulate ? vload_first(sums + c, count) : vzero()), count);
+    vf rows[LANES];
+    UNROLL for (size_t i = 0; i < LANES; i++) rows[i] = vzero();
+    for (size_t tile = 0; tile < tiles.count; tile++) {
+        const float *at = x + (ptrdiff_t)tile * tiles.a;
+        for (size_t p = 0; p < positions.count; p++, at += positions.a)
+            UNROLL for (size_t i = 0; i < LANES; i++) if (i < count) rows[i] += vload(at + i * LANES);
     }
+    vstore_first(sums, vsums(rows) + (accumulate ? vload_first(sums, count) : vzero()), count);
+}
+
+static void channel_sums(const float *x, size_t n_positions, size_t n_channels, rk_loop tiles,
+                         bool accumulate, float *sums) {
+    rk_loop positions = {n_positions, (ptrdiff_t)(n_channels * LANES)};
+    size_t c = 0;
+    for (; c + LANES <= n_channels; c += LANES)
+        sum_channels(x + c * LANES, positions, tiles, LANES, accumulate, sums + c);
+    for (; c + 4 <= n_channels; c += 4)
+        sum_channels(x + c * LANES, positions, tiles, 4, accumulate, sums + c);
+    for (; c < n_channels; c++)
+        sum_channels(x + c * LANES, positions, tiles, 1, accumulate, sums + c);
 }
 
 INLINE void block_to_rows(const float *tile, size_t count, float *rows, size_t stride, size_t n_rows) {

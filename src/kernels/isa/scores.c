@@ -5,7 +5,7 @@
 #include "kernels/formulas.h"
 
 /* 256 rows are 16 x 16: each pass keeps 16 in registers and does the butterflies of four index bits. */
-enum { N_ROWS = 256, RADIX = 16 };
+enum { N_ROWS = 256, RADIX = 16, ABREAST = 4 };
 
 static void softmax(float *x, size_t n_classes, const float *gains, float *log_totals) {
     vf *rows = (vf *)x, largest = rows[0], other = rows[n_classes - 1], total = vzero();
@@ -28,24 +28,40 @@ static void blend(float *x, size_t n_classes, float gain, const float *shifts, s
         rows[c] = vfma(rows[c], vset(gain), vset(shifts[c])) * live;
 }
 
+typedef struct {
+    vf truth, slope, gain;
+    vf product, excess, sum;
+} ranking_sums;
+
+/* Several rivals abreast, as each is one long chain of operations. */
+INLINE void rank_some(ranking_sums *r, vf *rows, int count) {
+    vf d[ABREAST], factors[ABREAST], slopes[ABREAST];
+    UNROLL for (int i = 0; i < count; i++) d[i] = (rows[i] - r->truth) * r->slope;
+    UNROLL for (int i = 0; i < count; i++) factors[i] = rk_ranking_factor(d[i], &slopes[i]);
+    UNROLL for (int i = 0; i < count; i++) {
+        r->product *= factors[i];
+        r->excess += vmax(vzero(), d[i]);
+        r->sum += rows[i] = slopes[i] * r->gain;
+    }
+}
+
 /* With equal weights, one logarithm serves a run of factors: 64 of them stay below 2^64. */
 static void ranking(float *x, size_t n_classes, const float *weights, float alpha, const float *truths,
                     const float *gains, float *values, float *sums) {
-    vf *rows = (vf *)x, truth = vload(truths), gain = vload(gains) * (alpha * RK_LOG2_E);
-    vf value = vzero(), sum = vzero();
-    for (size_t first = 0, run = weights ? 1 : 64; first < n_classes; first += run) {
-        float weight = weights ? weights[first] : 1;
-        vf product = vset(1), excess = vzero(), scale = gain * weight;
-        for (size_t c = first; c < first + run && c < n_classes; c++) {
-            vf d = (rows[c] - truth) * (alpha * RK_LOG2_E), slope;
-            product *= rk_ranking_factor(d, &slope);
-            excess += vmax(vzero(), d);
-            sum += rows[c] = slope * scale;
-        }
-        value += vfma(vlog(product), vset(RK_LOG2_E), excess) * weight;
+    ranking_sums r = {vload(truths), vset(alpha * RK_LOG2_E)};
+    vf value = vzero();
+    for (size_t c = 0; c < n_classes;) {
+        float weight = weights ? weights[c] : 1;
+        size_t end = weights ? c + 1 : c + 64 < n_classes ? c + 64 : n_classes;
+        r = (ranking_sums){r.truth, r.slope, vload(gains) * r.slope * weight, vset(1), vzero(), r.sum};
+        for (; c + ABREAST <= end; c += ABREAST)
+            rank_some(&r, (vf *)x + c, ABREAST);
+        for (; c < end; c++)
+            rank_some(&r, (vf *)x + c, 1);
+        value += vfma(vlog(r.product), vset(RK_LOG2_E), r.excess) * weight;
     }
     vstore(values, value);
-    vstore(sums, sum);
+    vstore(sums, r.sum);
 }
 
 /* Each lane whose key has a bit set swaps the rows that differ in that bit. */

@@ -3,6 +3,8 @@
 
 #include "kernels/formulas.h"
 
+enum { AHEAD = 512 };
+
 INLINE vf total(rk_parts parts, size_t at, size_t count) {
     vf sum = vload_first(parts.first + at, count);
     for (size_t i = 1; i < parts.n_parts; i++)
@@ -33,9 +35,15 @@ INLINE void apply_vector(rk_optimizer optimizer, float rate, vf gradient, size_t
 static void apply(rk_optimizer optimizer, float rate, rk_parts gradient, size_t count, float *parameters,
                   float *firsts, float *seconds) {
     size_t at = 0;
-    for (; at + LANES <= count; at += LANES)
+    for (; at + LANES <= count; at += LANES) {
+        /* Other cores hold these lines, and may be far away. */
+        size_t ahead = at + AHEAD < count ? at + AHEAD : at;
+        __builtin_prefetch(parameters + ahead, 1);
+        for (size_t i = 0; i < gradient.n_parts; i++)
+            __builtin_prefetch(gradient.first + i * gradient.stride + ahead);
         apply_vector(optimizer, rate, total(gradient, at, LANES), LANES, parameters + at, firsts + at,
                      seconds + at);
+    }
     if (at < count)
         apply_vector(optimizer, rate, total(gradient, at, count - at), count - at, parameters + at,
                      firsts + at, seconds + at);

@@ -8,13 +8,11 @@ typedef float vf __attribute__((vector_size(32)));
 INLINE vf vfma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vf vmin(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf vmax(vf a, vf b) { return _mm256_max_ps(a, b); }
-INLINE vf vround(vf x) { return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
 INLINE vf vrecip(vf x) { return 1 / x; }
 INLINE vf vrsqrt(vf x) { return 1 / (vf)_mm256_sqrt_ps(x); }
 INLINE vf vif_less(vf a, vf b, vf yes, vf no) {
     return _mm256_blendv_ps(no, yes, _mm256_cmp_ps(a, b, _CMP_LT_OQ));
 }
-INLINE vf vscale(vf x, vf n) { return x * (vf)_mm256_slli_epi32(_mm256_cvtps_epi32(n + 127), 23); }
 
 INLINE vf vsqrt(vf x) { return _mm256_sqrt_ps(x); }
 INLINE vf vfold(vf a, vf b) { return (vf)_mm256_permute4x64_pd((__m256d)_mm256_hadd_ps(a, b), 0xd8); }
@@ -24,6 +22,13 @@ INLINE __m256i lanes_below(size_t count) {
 }
 INLINE vf vload_part(const float *from, size_t count) { return _mm256_maskload_ps(from, lanes_below(count)); }
 INLINE void vstore_part(float *to, vf x, size_t count) { _mm256_maskstore_ps(to, lanes_below(count), x); }
+
+INLINE vf bounded(vf x) { return vmax(_mm256_set1_ps(-126), x); }
+INLINE vf vfraction(vf x) { return bounded(x) - (vf)_mm256_floor_ps(bounded(x)); }
+
+INLINE vf vscale(vf p, vf x) {
+    return p * (vf)_mm256_slli_epi32(_mm256_cvtps_epi32((vf)_mm256_floor_ps(bounded(x)) + 127), 23);
+}
 
 INLINE float vsum(vf x) {
     __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);

@@ -9,8 +9,19 @@ INLINE vf vif_less(vf a, vf b, vf yes, vf no) {
 INLINE vf vrecip(vf x) { return 1 / x; }
 INLINE float vsum(vf x) { return (x[0] + x[2]) + (x[1] + x[3]); }
 
-/* Adding 2^23 leaves the whole number in the low bits, with no conversion that NaN could upset. */
-INLINE vf vscale(vf x, vf n) { return x * (vf)(((vmask)(n + (0x1p23F + 127)) & 0xff) << 23); }
+/* Adding 2^23 rounds to a whole number and leaves it in the low bits, with no conversion that NaN could
+ * upset. */
+INLINE vf bounded(vf x) { return vif_less(x, (vf){0} - 126, (vf){0} - 126, x); }
+
+INLINE vf whole_part(vf x) {
+    vf nearest = (x + 0x1.8p23F) - 0x1.8p23F;
+    return vif_less(x, nearest, nearest - 1, nearest);
+}
+
+INLINE vf vfraction(vf x) { return bounded(x) - whole_part(bounded(x)); }
+INLINE vf vscale(vf p, vf x) {
+    return p * (vf)(((vmask)(whole_part(bounded(x)) + (0x1p23F + 127)) & 0xff) << 23);
+}
 
 INLINE vf vsqrt(vf x) {
     UNROLL for (int i = 0; i < LANES; i++) x[i] = __builtin_sqrtf(x[i]);

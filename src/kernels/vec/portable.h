@@ -6,4 +6,3 @@
 INLINE vf vfma(vf a, vf b, vf c) { return a * b + c; }
 INLINE vf vmin(vf a, vf b) { return vif_less(a, b, a, b); }
 INLINE vf vmax(vf a, vf b) { return vif_less(b, a, a, b); }
-INLINE vf vround(vf x) { return (x + 0x1.8p23F) - 0x1.8p23F; }

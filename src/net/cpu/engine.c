@@ -130,9 +130,7 @@ static rk_status build(cpu_engine *engine, const rk_engine_setup *setup) {
     if (plan->trains)
         RK_TRY(rk_optimizer_find(setup->optimizer, &plan->optimizer));
     RK_TRY(rk_plan_start(plan, engine->batch, net->n_layers + 1, setup->pool));
-    engine->input = rk_plan_buffer(plan, (rk_shape){net->n_samples, 1});
-    RK_TRY(rk_arena_check(&plan->arena));
-    rk_plan_input(plan, engine->input);
+    RK_TRY(rk_plan_input(plan, &engine->input));
     RK_TRY(rk_plan_layers(plan, engine->input, setup->input_gradient, &engine->output));
     if (plan->trains || setup->input_gradient)
         RK_TRY(rk_plan_loss(plan, &setup->loss, engine->output, &engine->loss));

@@ -59,8 +59,7 @@ void rk_kernel_gradient_run(const rk_plan *plan, const rk_kernel_gradient *job, 
 
 void rk_bias_gradient(const rk_part *part, const rk_buffer *out, size_t offset) {
     const rk_plan *plan = part->plan;
-    for (size_t tile = part->first; tile < part->end; tile++)
-        plan->matrix->channel_sums(rk_tile(out, tile), out->shape.length, out->shape.channels,
-                                   !part->fresh || tile > part->first,
-                                   rk_plan_gradient(plan, part->index, offset));
+    plan->matrix->channel_sums(rk_tile(out, part->first), out->shape.length, out->shape.channels,
+                               (rk_loop){part->end - part->first, (ptrdiff_t)out->stride}, !part->fresh,
+                               rk_plan_gradient(plan, part->index, offset));
 }

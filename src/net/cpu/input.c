@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+typedef struct {
+    rk_buffer *buffer;
+    float *zeros, *ones; /* the scaling that changes nothing */
+} input_operation;
+
 static const char *row_at(const rk_feed *feed, size_t row) {
     return (const char *)feed->samples + row * feed->stride * rk_dtype_size(feed->dtype);
 }
@@ -16,16 +21,16 @@ static void shift_row(const char *row, size_t n_samples, size_t size, int32_t sh
         memcpy(shifted + ((shift < 0 ? 0 : kept) + t) * size, edge, size);
 }
 
-static void load_tile(const rk_plan *plan, const rk_buffer *input, size_t tile, float *scratch) {
+static void load_tile(const rk_plan *plan, const input_operation *op, size_t tile, float *scratch) {
+    const rk_buffer *input = op->buffer;
     const rk_input_kernels *kernels = rk_input_kernels_get();
     const rk_batch *batch = &plan->batch;
     const rk_feed *feed = batch->feed;
     size_t n_samples = input->shape.length, size = rk_dtype_size(feed->dtype);
-    rk_input_rows rows = {.dtype = feed->dtype, n_samples};
-    if (!feed->per_trace) {
-        rows.centre = feed->centre;
-        rows.gain = feed->gain;
-    }
+    rk_input_rows rows = {.dtype = feed->dtype,
+                          n_samples,
+                          feed->centre && !feed->per_trace ? feed->centre : op->zeros,
+                          feed->gain && !feed->per_trace ? feed->gain : op->ones};
     /* Short rows in random order defeat the processor's own prefetching: fetch those of the next step. */
     bool prefetches = batch->rows && batch->n_traces * n_samples * size <= 512 << 10;
     for (size_t lane = 0; lane < plan->lanes; lane++) {
@@ -57,8 +62,17 @@ static void load(void *operation, const rk_part *part) {
         load_tile(part->plan, operation, tile, part->scratch);
 }
 
-void rk_plan_input(rk_plan *plan, rk_buffer *input) {
+rk_status rk_plan_input(rk_plan *plan, rk_buffer **input) {
+    size_t n_samples = plan->net->n_samples;
+    input_operation *op = RK_NEW(&plan->arena, input_operation, 1);
+    float *zeros = RK_NEW(&plan->arena, float, n_samples), *ones = RK_NEW(&plan->arena, float, n_samples);
+    *input = rk_plan_buffer(plan, (rk_shape){n_samples, 1});
+    RK_TRY(rk_arena_check(&plan->arena));
+    *op = (input_operation){*input, zeros, ones};
+    for (size_t t = 0; t < n_samples; t++)
+        ones[t] = 1;
     if (plan->trains)
-        rk_plan_need_scratch(plan, input->shape.length * plan->lanes * sizeof(double) / sizeof(float));
-    rk_plan_add(&plan->forward, (rk_stage){load, input});
+        rk_plan_need_scratch(plan, n_samples * plan->lanes * sizeof(double) / sizeof(float));
+    rk_plan_add(&plan->forward, (rk_stage){load, op});
+    return RK_OK;
 }

@@ -43,8 +43,8 @@ extern const rk_operation rk_xor_operation;
 /* Chooses the blocks and the operations for plan->net, and builds them from `input` on. */
 rk_status rk_plan_layers(rk_plan *plan, rk_buffer *input, bool input_gradient, rk_buffer **output);
 
-/* The stage that fills `input` from the feed. */
-void rk_plan_input(rk_plan *plan, rk_buffer *input);
+/* The first buffer, and the stage that fills it from the feed. */
+rk_status rk_plan_input(rk_plan *plan, rk_buffer **input);
 
 /* Has the parameters updated at the end of each step; see rk_update_range. */
 void rk_plan_update_later(rk_plan *plan, size_t first, size_t count, size_t n_parts);

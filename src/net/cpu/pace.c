@@ -10,9 +10,10 @@ enum { WARM_UP_SPELLS = 3, LEAST_SPELLS = 8 };
 static void end_probe(rk_pace *pace, double speed) {
     double loss = 1 - fmin(speed, pace->speed) / fmax(speed, pace->speed);
     bool better = speed > pace->speed;
-    /* Working alone is soon checked again, as one bad spell is enough to choose it. */
-    pace->next_probe =
-        pace->n_spells + LEAST_SPELLS + (better && !pace->alone ? 0 : (size_t)(loss / PROBE_COST));
+    /* One bad spell is enough to change ways, so a change is soon checked again. */
+    pace->interval =
+        better ? 1 : (size_t)fmin(4.0 * (double)pace->interval + 4, LEAST_SPELLS + loss / PROBE_COST);
+    pace->next_probe = pace->n_spells + pace->interval;
     pace->alone ^= better;
     pace->speed = fmax(speed, pace->speed);
     pace->probing = false;

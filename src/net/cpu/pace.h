@@ -11,7 +11,7 @@ typedef struct {
     bool alone, probing;
     double seconds, n_traces, n_steps; /* of the spell being timed */
     double speed;                      /* of the way that is kept */
-    size_t n_spells, next_probe;
+    size_t n_spells, next_probe, interval;
 } rk_pace;
 
 /* Counts a step, and sets the pool for the next. */

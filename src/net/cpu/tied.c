@@ -72,8 +72,7 @@ static void kernel_gradient(void *operation, const rk_part *part) {
             by_mean,
             RK_N_VALUES};
         rk_kernel_gradient_run(plan, &job, rest);
-        for (size_t tile = 0; tile < n_tiles; tile++)
-            plan->matrix->channel_sums(dy + tile * op->site.out->stride, 1, RK_N_VALUES, tile > 0, totals);
+        plan->matrix->channel_sums(dy, 1, RK_N_VALUES, (rk_loop){n_tiles, job.tiles.b}, false, totals);
         for (size_t i = 0; i < op->rank * RK_N_VALUES; i++)
             by_mean[i] -= totals[i % RK_N_VALUES] * means[i];
         float *gradient =
