@@ -169,28 +169,48 @@ static size_t count_whole_sets(rk_catalog *catalog) {
     size_t count = 0;
     for (size_t first = 0; first < catalog->n_arrays; count++) {
         rk_scope unit = unit_at(catalog, first);
-        rk_pieces traces;
-        if (unit.n_arrays < 2 || rk_search(&unit, RK_ROLE_TRACES, &traces) != RK_OK)
+        rk_pieces traces = {0};
+        rk_search(&unit, RK_ROLE_TRACES, &traces); /* several candidates are a matter for later */
+        if (unit.n_arrays < 2 || traces.count == 0)
             return 1;
         first += unit.n_arrays;
     }
     return rk_max(count, 1);
 }
 
-static rk_status assemble_units(rk_catalog *catalog, const char *name, size_t count, rk_part part,
-                                rk_traces **traces) {
-    rk_traces **sets = RK_NEW(&catalog->arena, rk_traces *, count);
-    RK_TRY(rk_arena_check(&catalog->arena));
-    rk_status status = RK_OK;
-    bool all_have_parts = true;
-    for (size_t i = 0, first = 0; status == RK_OK && i < count; i++) {
+static rk_part part_of_file(const rk_scope *unit) {
+    const char *slash = strrchr(unit->name, '/');
+    return rk_name_part(slash ? slash + 1 : unit->name);
+}
+
+/* Whether the files' names divide them, as train.h5 and test.h5 do. */
+static bool files_name_parts(rk_catalog *catalog) {
+    bool seen[3] = {false};
+    for (size_t first = 0; first < catalog->n_arrays;) {
         rk_scope unit = unit_at(catalog, first);
-        status = assemble_scope(unit, part, &sets[i]);
-        all_have_parts &= status == RK_OK && sets[i]->part == part;
+        seen[part_of_file(&unit)] = true;
         first += unit.n_arrays;
     }
+    return !seen[RK_PART_WHOLE] && seen[RK_PART_PROFILING] && seen[RK_PART_ATTACK];
+}
+
+static rk_status assemble_units(rk_catalog *catalog, const char *name, size_t n_units, rk_part part,
+                                rk_traces **traces) {
+    rk_traces **sets = RK_NEW(&catalog->arena, rk_traces *, n_units);
+    RK_TRY(rk_arena_check(&catalog->arena));
+    rk_status status = RK_OK;
+    bool by_file = part != RK_PART_WHOLE && files_name_parts(catalog), all_have_parts = true;
+    size_t count = 0;
+    for (size_t first = 0; status == RK_OK && first < catalog->n_arrays;) {
+        rk_scope unit = unit_at(catalog, first);
+        first += unit.n_arrays;
+        if (by_file && part_of_file(&unit) != part)
+            continue;
+        status = assemble_scope(unit, part, &sets[count++]);
+        all_have_parts &= status == RK_OK && sets[count - 1]->part == part;
+    }
     RK_TRY(join(status, name, sets, count, traces));
-    (*traces)->part = all_have_parts ? part : RK_PART_WHOLE;
+    (*traces)->part = by_file || all_have_parts ? part : RK_PART_WHOLE;
     return RK_OK;
 }
 

@@ -32,7 +32,12 @@ static const struct format {
 } formats[] = {
     {"HDF5", ".h5 .hdf5 .hdf .ets", "\x89HDF\r\n\x1a\n", NULL, rk_read_hdf5},
     {"NumPy", ".npy", "\x93NUMPY", NULL, rk_read_npy},
-    {"CSV", ".csv .tsv", NULL, is_text, NULL},
+    {"NumPy zip", ".npz .zip", "PK\3\4", NULL, rk_read_zip},
+    {"MATLAB 7.3", "", "MATLAB 7.3", NULL, rk_read_matlab_hdf5},
+    {"MATLAB", ".mat", "MATLAB", NULL, rk_read_matlab},
+    {"TRS", ".trs", NULL, rk_looks_like_trs, rk_read_trs},
+    {"ChipWhisperer", ".cwp", NULL, is_project, rk_read_project},
+    {"CSV", ".csv .tsv", NULL, is_text, rk_read_csv},
 };
 
 static const char *extension_of(const char *path) {
@@ -95,18 +100,13 @@ static rk_status add_file(rk_catalog *catalog, const char *path) {
     catalog->file = blob->name;
     catalog->format = format->name;
     catalog->unit++;
-    if (!format->read)
-        return RK_FAIL(RK_ERROR_DATA, "%s: CSV", path);
-    (void)is_project;
     return format->read(catalog, blob, stem);
 }
 
 /* A .txt file counts only if its name is a role's, so that a folder's README does not. */
 static int is_member(const struct dirent *entry) {
     const char *name = entry->d_name, *extension = extension_of(name);
-    bool named = false;
-    for (rk_role role = 0; strcasecmp(extension, ".txt") == 0 && role <= RK_ROLE_TRACES; role++)
-        named |= rk_name_role(name, role) >= RK_NAME_CONTAINS;
+    bool named = strcasecmp(extension, ".txt") == 0 && rk_name_is_telling(name);
     return *name != '.' && (named || format_by_extension(name));
 }
 

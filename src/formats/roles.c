@@ -100,6 +100,13 @@ rk_name_fit rk_name_role(const char *name, rk_role role) {
     return is_listed(aliases[role].hints, joined, length) ? RK_NAME_HINTS : RK_NAME_UNRELATED;
 }
 
+bool rk_name_is_telling(const char *name) {
+    for (rk_role role = 0; role <= RK_ROLE_TRACES; role++)
+        if (rk_name_role(name, role) >= RK_NAME_CONTAINS)
+            return true;
+    return false;
+}
+
 rk_part rk_name_part(const char *name) {
     char words[NAME_SIZE];
     split_words(name, words);

@@ -19,6 +19,9 @@ typedef enum { RK_NAME_UNRELATED, RK_NAME_HINTS, RK_NAME_CONTAINS, RK_NAME_IS } 
 /* How well the last component of `name` stands for the role, whatever its case, prefix or suffix. */
 rk_name_fit rk_name_role(const char *name, rk_role role);
 
+/* Whether it is, or contains, the name of the traces or of a field. */
+bool rk_name_is_telling(const char *name);
+
 /* The part that any component names: "Profiling_traces/labels", "x_test". RK_PART_WHOLE if none does. */
 rk_part rk_name_part(const char *name);
 

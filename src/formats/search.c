@@ -76,7 +76,7 @@ static int score(const rk_scope *scope, const rk_array *array, rk_role role, con
 static int score_unnamed(const rk_scope *scope, const rk_array *array) {
     rk_role role = role_of(array);
     if (scope->n_arrays == 1)
-        return could_hold(array, RK_ROLE_TRACES) && (role == RK_N_ROLES || role == RK_ROLE_DATA);
+        return could_hold(array, RK_ROLE_TRACES) && (role >= RK_ROLE_DATA || !could_hold(array, role));
     rk_part part = rk_name_part(array->name);
     if (array->defect || !could_hold(array, RK_ROLE_TRACES) || array->n_lines == 1 ||
         array->line_length == 1 || (scope->part != RK_PART_WHOLE && part != scope->part))
