@@ -145,8 +145,12 @@ static rk_status assemble_part(rk_scope scope, rk_part part, rk_traces **traces)
     return status;
 }
 
+static bool has_parts(const rk_scope *scope) {
+    return rk_search_has_part(scope, RK_PART_PROFILING) && rk_search_has_part(scope, RK_PART_ATTACK);
+}
+
 static rk_status assemble_scope(rk_scope scope, rk_part part, rk_traces **traces) {
-    if (!rk_search_has_part(&scope, RK_PART_PROFILING) || !rk_search_has_part(&scope, RK_PART_ATTACK))
+    if (!has_parts(&scope))
         return assemble_part(scope, RK_PART_WHOLE, traces);
     if (part != RK_PART_WHOLE)
         return assemble_part(scope, part, traces);
@@ -183,15 +187,19 @@ static rk_part part_of_file(const rk_scope *unit) {
     return rk_name_part(slash ? slash + 1 : unit->name);
 }
 
-/* Whether the files' names divide them, as train.h5 and test.h5 do. */
-static bool files_name_parts(rk_catalog *catalog) {
-    bool seen[3] = {false};
+typedef enum { UNDIVIDED, WITHIN_FILES, BY_FILE_NAME } division;
+
+/* Several files have parts if each one has, or if their names divide them, as train.h5 and test.h5 do. */
+static division find_division(rk_catalog *catalog) {
+    bool seen[3] = {false}, within = true;
     for (size_t first = 0; first < catalog->n_arrays;) {
         rk_scope unit = unit_at(catalog, first);
         seen[part_of_file(&unit)] = true;
+        within &= has_parts(&unit);
         first += unit.n_arrays;
     }
-    return !seen[RK_PART_WHOLE] && seen[RK_PART_PROFILING] && seen[RK_PART_ATTACK];
+    bool by_name = !seen[RK_PART_WHOLE] && seen[RK_PART_PROFILING] && seen[RK_PART_ATTACK];
+    return within ? WITHIN_FILES : by_name ? BY_FILE_NAME : UNDIVIDED;
 }
 
 static rk_status assemble_units(rk_catalog *catalog, const char *name, size_t n_units, rk_part part,
@@ -199,18 +207,16 @@ static rk_status assemble_units(rk_catalog *catalog, const char *name, size_t n_
     rk_traces **sets = RK_NEW(&catalog->arena, rk_traces *, n_units);
     RK_TRY(rk_arena_check(&catalog->arena));
     rk_status status = RK_OK;
-    bool by_file = part != RK_PART_WHOLE && files_name_parts(catalog), all_have_parts = true;
+    division divided = part == RK_PART_WHOLE ? UNDIVIDED : find_division(catalog);
     size_t count = 0;
     for (size_t first = 0; status == RK_OK && first < catalog->n_arrays;) {
         rk_scope unit = unit_at(catalog, first);
         first += unit.n_arrays;
-        if (by_file && part_of_file(&unit) != part)
-            continue;
-        status = assemble_scope(unit, part, &sets[count++]);
-        all_have_parts &= status == RK_OK && sets[count - 1]->part == part;
+        if (divided != BY_FILE_NAME || part_of_file(&unit) == part)
+            status = assemble_scope(unit, divided == WITHIN_FILES ? part : RK_PART_WHOLE, &sets[count++]);
     }
     RK_TRY(join(status, name, sets, count, traces));
-    (*traces)->part = by_file || all_have_parts ? part : RK_PART_WHOLE;
+    (*traces)->part = divided == UNDIVIDED ? RK_PART_WHOLE : part;
     return RK_OK;
 }
 

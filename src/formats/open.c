@@ -1,6 +1,7 @@
 /* From a DATA operand to files, and from each file's first bytes to its reader. */
 #include "formats/assemble.h"
 #include "formats/formats.h"
+#include "rankle/info.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -171,5 +172,17 @@ rk_status rk_traces_open(const char *path, rk_part part, const rk_options *optio
         status = rk_assemble(catalog, path, part, traces);
     catalog->options = NULL;
     rk_catalog_release(catalog);
+    return status;
+}
+
+rk_status rk_inspect_path(const char *path, const rk_options *options, rk_info *info) {
+    rk_traces *traces, *attack = NULL;
+    RK_TRY(rk_traces_open(path, RK_PART_PROFILING, options, &traces));
+    rk_status status =
+        traces->part == RK_PART_WHOLE ? RK_OK : rk_traces_open(path, RK_PART_ATTACK, options, &attack);
+    if (status == RK_OK)
+        status = rk_inspect(traces, attack, options, info);
+    rk_traces_free(attack);
+    rk_traces_free(traces);
     return status;
 }

@@ -142,6 +142,18 @@ static rk_status add_members(listing *list, const char *extension) {
     return RK_OK;
 }
 
+static void mention_unlisted(const listing *list, size_t n_read) {
+    size_t n_segments = 0;
+    for (zip_int64_t i = 0; i < zip_get_num_entries(list->from.zip, 0); i++) {
+        const char *name = zip_get_name(list->from.zip, (zip_uint64_t)i, 0);
+        n_segments += name && strstr(name, "/config_") && strstr(name, ".cfg");
+    }
+    if (n_read && n_segments > n_read)
+        rk_progress_notice(list->from.catalog->options,
+                           "%s holds %zu segments, of which its project enables %zu", list->file->name,
+                           n_segments, n_read);
+}
+
 static void close_zip(void *zip) { zip_discard(zip); }
 
 rk_status rk_read_zip(rk_catalog *catalog, const rk_blob *blob, const char *stem) {
@@ -156,8 +168,9 @@ rk_status rk_read_zip(rk_catalog *catalog, const rk_blob *blob, const char *stem
         return status;
     }
     RK_TRY(rk_catalog_defer(catalog, close_zip, list.from.zip));
-    size_t before = catalog->n_arrays;
+    size_t before = catalog->n_arrays, first_unit = catalog->unit;
     RK_TRY(add_members(&list, ".cwp"));
+    mention_unlisted(&list, catalog->unit - first_unit);
     if (catalog->n_arrays == before)
         RK_TRY(add_members(&list, ".npy"));
     if (catalog->n_arrays == before)

@@ -13,6 +13,13 @@ void rk_traces_next_key(const rk_traces *traces, size_t trace, rk_aes_schedule *
 /* Whether the set has keys, and the same in every trace. */
 bool rk_traces_key_fixed(const rk_traces *traces);
 
+/* The target's value, from a trace's text and round key. */
+static inline uint8_t rk_target_value(const rk_target *target, const uint8_t text[16], const uint8_t key[16],
+                                      size_t byte) {
+    return rk_target_table(target)[text[byte] ^ key[byte]] ^
+           (target->transition ? text[rk_aes_shift_rows[byte]] : 0);
+}
+
 /* One end of the cipher: plaintexts and first round keys, or ciphertexts and last round keys. */
 typedef struct {
     const uint8_t *texts; /* [n_traces][16], or NULL */

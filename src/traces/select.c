@@ -1,7 +1,10 @@
 #include "traces/select.h"
 #include "traces/labels.h"
 
+#include <math.h>
 #include <string.h>
+
+enum { PROBE = 16 };
 
 static rk_status cut(const rk_traces *traces, const rk_options *options, unsigned which, rk_traces **view) {
     rk_span all = {0, SIZE_MAX};
@@ -80,9 +83,42 @@ static rk_status require_matches(const rk_traces *traces) {
         traces->name, counts[RK_ROW_MISMATCHED], traces->n_traces);
 }
 
+/* Jobs compute in float32, which has 24 bits for offset and signal together. A few samples from the middle
+ * tell whether a wider type needs more. */
+static rk_status require_precision(const rk_traces *traces) {
+    if ((traces->dtype != RK_FLOAT64 && traces->dtype != RK_INT32) || traces->n_traces < PROBE)
+        return RK_OK;
+    union {
+        double reals[PROBE * PROBE];
+        int32_t integers[PROBE * PROBE];
+    } block;
+    size_t width = rk_min(PROBE, traces->n_samples), n_swamped = 0;
+    RK_TRY(rk_traces_read(traces, (traces->n_traces - PROBE) / 2, PROBE, (traces->n_samples - width) / 2,
+                          width, &block));
+    double offset = 0;
+    for (size_t t = 0; t < width; t++) {
+        double low = INFINITY, high = -INFINITY;
+        for (size_t at = t; at < PROBE * width; at += width) {
+            double x = traces->dtype == RK_INT32 ? block.integers[at] : block.reals[at];
+            low = fmin(low, x);
+            high = fmax(high, x);
+        }
+        if (high > low && fabs(low) > 0x1p21 * (high - low)) {
+            n_swamped++;
+            offset = low;
+        }
+    }
+    if (2 * n_swamped <= width)
+        return RK_OK;
+    return RK_FAIL(RK_ERROR_DATA,
+                   "%s: the samples' DC offset of about %.6g leaves no digits for the signal; subtract it",
+                   traces->name, offset);
+}
+
 rk_status rk_traces_select(const rk_traces *traces, const rk_options *options, unsigned which,
                            rk_traces **view) {
     rk_traces *made;
     RK_TRY(rk_traces_choose(traces, options, which, &made));
-    return rk_traces_finish(made, require_matches(made), view);
+    rk_status status = require_matches(made);
+    return rk_traces_finish(made, status == RK_OK ? require_precision(made) : status, view);
 }

@@ -158,11 +158,10 @@ static uint8_t *new_field(rk_traces *traces, rk_field field, size_t width) {
 static void compute_targets(const rk_target *target, const rk_aes_schedule *schedule,
                             const uint8_t *plaintext, const uint8_t *ciphertext, const uint8_t *masks,
                             uint8_t *values) {
-    const uint8_t *text = target->last_round ? ciphertext : plaintext, *table = rk_target_table(target);
+    const uint8_t *text = target->last_round ? ciphertext : plaintext;
     const uint8_t *key = schedule->round_keys[target->last_round ? schedule->n_rounds : 0];
     for (size_t j = 0; j < 16; j++)
-        values[j] =
-            table[text[j] ^ key[j]] ^ (target->transition ? text[rk_aes_shift_rows[j]] : 0) ^ masks[j];
+        values[j] = rk_target_value(target, text, key, j) ^ masks[j];
 }
 
 static rk_status encrypt_all(const plan *wanted, rk_device *device, rk_traces *traces) {
