@@ -10,11 +10,11 @@ configure = cmake -S . -G Ninja --log-level=WARNING --no-warn-unused-cli $(CMAKE
 ctest = ctest --output-on-failure --no-tests=error --parallel $$(nproc) --test-dir
 python = $(VENV)/bin/python
 pytest = RANKLE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python KERAS_BACKEND=torch \
-	$(python) -m pytest $(PYTEST_FLAGS)
+	$(python) -m pytest -o pythonpath= $(PYTEST_FLAGS)
 c_files = $(shell find bench cli examples include src tests -name '*.[ch]' 2>/dev/null)
 
-.PHONY: command library demo test install deb wheel docs lint tidy clean configured
-.PHONY: test-sanitize test-neon test-docs test-packages
+.PHONY: command library demo test install deb wheel docs bench lint tidy clean configured
+.PHONY: test-sanitize test-neon test-slurm test-docs test-packages
 
 command: configured
 	cmake --build $(BUILD) --target rankle_cli
@@ -54,6 +54,11 @@ wheel: $(VENV)/.wheel
 docs: command
 	$(BUILD)/rankle manual markdown > docs/commands.md
 
+# Times rankle beside PyTorch, Keras, JAX and SCALib, which take 7 GB.
+bench: library $(VENV)/.bench
+	@$(need) bench
+	PYTHONPATH=$(abspath $(BUILD))/python $(python) bench/speed.py --build $(BUILD) $(BENCH_FLAGS)
+
 lint: $(VENV)/.lint
 	@$(need) lint
 	@clang-format --dry-run --Werror $(c_files)
@@ -61,7 +66,7 @@ lint: $(VENV)/.lint
 	$(python) -m ruff check --quiet
 	$(python) -m mypy
 	$(python) scripts/check_includes.py
-	shellcheck .ci/run $$(git ls-files '*.sh')
+	shellcheck .ci/run contrib/slurm/* $$(git ls-files '*.sh')
 
 tidy: configured
 	@$(need) lint
@@ -80,6 +85,10 @@ test-neon:
 		-DCMAKE_FIND_ROOT_PATH=$(abspath $(BUILD)-neon/cmocka)
 	cmake --build $(BUILD)-neon --target c_tests
 	$(ctest) $(BUILD)-neon -R '_neon$$'
+
+test-slurm: command
+	@$(need) slurm
+	tests/slurm/with-slurm.sh tests/slurm/array.sh $(BUILD)/rankle
 
 test-docs: library $(VENV)/.test $(VENV)/.torch
 	$(pytest) tests/docs

@@ -10,6 +10,8 @@ declare -A groups=(
     [lint]="clang-format clang-tidy python3 shellcheck"
     [deb]="dpkg-dev file"
     [cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+    [bench]="g++ libblis-dev libdnnl-dev time"
+    [slurm]="iproute2 munge slurm-wlm"
     [ci]="ccache pocl-opencl-icd"
 )
 
