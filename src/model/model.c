@@ -92,29 +92,30 @@ static rk_status absorb(rk_model *ensemble, const rk_model *model, double weight
     return RK_OK;
 }
 
-static size_t count_keys(const rk_model *model) {
+/* How far a key that the model finds can be believed, from least to most. */
+enum { KEYS_UNKNOWN, FEW_KEYS, FEW_KEYS_CLEARED, MANY_KEYS };
+
+static int trust(const rk_model *model) {
     size_t n_seen = 0;
     for (size_t k = 0; k < RK_N_VALUES; k++)
         n_seen += model->key_seen[k];
-    return n_seen;
+    if (n_seen == 0 || n_seen > RK_N_VALUES / 4)
+        return n_seen ? MANY_KEYS : KEYS_UNKNOWN;
+    return model->control.run && model->control.passed ? FEW_KEYS_CLEARED : FEW_KEYS;
 }
 
 /* A member that saw one key can carry the whole ensemble to it, whatever the others saw. So the ensemble
- * inherits the doubts of its most doubtful model: the fewest keys, unless the control cleared them. */
-static size_t trust(const rk_model *model) {
-    return model->control.run && model->control.passed ? RK_N_VALUES + 1 : count_keys(model);
-}
-
+ * takes the keys and the control of its least trusted models. */
 static void inherit_doubts(rk_model *ensemble, const rk_model *const *models, size_t n_models) {
     const rk_model *weakest = models[0];
     for (size_t i = 1; i < n_models; i++)
         weakest = trust(models[i]) < trust(weakest) ? models[i] : weakest;
-    memcpy(ensemble->key_seen, weakest->key_seen, sizeof ensemble->key_seen);
     ensemble->control = weakest->control;
-    for (size_t i = 0; i < n_models; i++)
-        if (trust(models[i]) == 1 &&
-            memcmp(models[i]->key_seen, weakest->key_seen, sizeof weakest->key_seen) != 0)
-            memset(ensemble->key_seen, 0, sizeof ensemble->key_seen);
+    for (size_t i = 0; i < n_models; i++) {
+        bool counts = trust(models[i]) == trust(weakest);
+        for (size_t k = 0; counts && k < RK_N_VALUES; k++)
+            ensemble->key_seen[k] |= models[i]->key_seen[k];
+    }
 }
 
 rk_status rk_model_combine(const rk_model *const *models, const double *weights, size_t n_models,

@@ -1,6 +1,7 @@
 #include "train/profiling.h"
 #include "base/option_value.h"
 #include "base/text.h"
+#include "traces/hash.h"
 #include "traces/load.h"
 
 #include <math.h>
@@ -45,7 +46,7 @@ static rk_status select_samples(const rk_traces *traces, const rk_options *optio
     return status;
 }
 
-static rk_status load_sets(const rk_traces *traces, const rk_options *options, rk_pool *pool,
+static rk_status split_set(const rk_traces *traces, const rk_options *options, rk_pool *pool,
                            rk_traces *sets[RK_N_SIDES]) {
     double n = (double)traces->n_traces, wanted = rk_options_real(options, "validation");
     if (!rk_options_given(options, "validation"))
@@ -54,19 +55,62 @@ static rk_status load_sets(const rk_traces *traces, const rk_options *options, r
         return RK_FAIL(RK_ERROR_DATA,
                        "--validation is %.0f, but %s has only %.0f traces; keep some for training", wanted,
                        traces->name, n);
-    sets[RK_VALIDATION] = NULL;
     if (wanted == 0)
         return rk_traces_load(traces, options, pool, &sets[RK_TRAINING]);
     return rk_traces_load_split(traces, wanted < 1 ? wanted : wanted / n, options, pool, &sets[RK_TRAINING],
                                 &sets[RK_VALIDATION]);
 }
 
+static rk_status check_apart(const rk_traces *training, const rk_traces *validation) {
+    size_t n_shared;
+    RK_TRY(rk_hashes_shared(validation->hashes, validation->n_traces, training->hashes, training->n_traces,
+                            &n_shared));
+    if (n_shared == 0)
+        return RK_OK;
+    return RK_FAIL(RK_ERROR_DATA, "%zu traces of %s are also in %s; validate on traces that do not train",
+                   n_shared, validation->name, training->name);
+}
+
+/* The same samples as `training` has, of all its traces and under their own keys. */
+static rk_status load_validation(const rk_traces *training, const rk_options *options, rk_pool *pool,
+                                 rk_traces **validation) {
+    rk_traces *opened, *selected = NULL, *view = NULL;
+    rk_profiling like = rk_profiling_view(training, NULL);
+    RK_TRY(rk_traces_open(rk_options_get(options, "validate-on"), RK_PART_PROFILING, options, &opened));
+    rk_status status = rk_traces_guard(opened, rk_options_get(options, "output"));
+    if (status == RK_OK)
+        status =
+            rk_traces_select(opened, options, opened->fields[RK_FIELD_KEY] ? 0 : RK_SELECT_KEY, &selected);
+    if (status == RK_OK)
+        status = rk_preprocess_view(&like.preprocessing, selected, &view);
+    if (status == RK_OK)
+        status = rk_traces_load(view, options, pool, validation);
+    rk_traces_free(view);
+    rk_traces_free(selected);
+    rk_traces_free(opened);
+    return status == RK_OK ? check_apart(training, *validation) : status;
+}
+
+static rk_status load_two_sets(const rk_traces *traces, const rk_options *options, rk_pool *pool,
+                               rk_traces *sets[RK_N_SIDES]) {
+    if (rk_options_given(options, "validation"))
+        return RK_FAIL(RK_ERROR_USAGE, "give --validation or --validate-on, not both");
+    RK_TRY(rk_traces_load(traces, options, pool, &sets[RK_TRAINING]));
+    return load_validation(sets[RK_TRAINING], options, pool, &sets[RK_VALIDATION]);
+}
+
 rk_status rk_profiling_load(const rk_traces *traces, const rk_options *options, rk_pool *pool,
                             rk_traces *sets[RK_N_SIDES]) {
     rk_traces *view;
+    sets[RK_TRAINING] = sets[RK_VALIDATION] = NULL;
     RK_TRY(select_samples(traces, options, &view));
-    rk_status status = load_sets(view, options, pool, sets);
+    rk_status status =
+        (rk_options_given(options, "validate-on") ? load_two_sets : split_set)(view, options, pool, sets);
     rk_traces_free(view);
+    for (size_t side = 0; status != RK_OK && side < RK_N_SIDES; side++) {
+        rk_traces_free(sets[side]);
+        sets[side] = NULL;
+    }
     return status;
 }
 
