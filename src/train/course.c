@@ -2,6 +2,7 @@
 #include "traces/labels.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { MIN_TRACES = 2, SAMPLE_TRACES = 5000 };
 
@@ -99,6 +100,15 @@ void rk_course_close(rk_course *course) {
     rk_arena_free(&course->arena);
 }
 
+/* Scores are outputs less the prior, so whatever part of the prior is not learnt yet would be noise in them.
+ */
+static void start_at_prior(const rk_course *course, rk_net *net) {
+    rk_calibration calibration = rk_course_calibration(course, net);
+    if (calibration.log_prior[0] != 0)
+        memcpy(net->parameters + net->layers[net->n_layers - 1].bias, calibration.log_prior,
+               net->n_outputs * sizeof(float));
+}
+
 rk_status rk_course_net(const rk_course *course, uint64_t seed, rk_net **net) {
     const rk_recipe *recipe = &course->recipe;
     if (!recipe->layers && course->start && course->start->net)
@@ -111,8 +121,10 @@ rk_status rk_course_net(const rk_course *course, uint64_t seed, rk_net **net) {
     if (status != RK_OK) {
         rk_net_free(*net);
         *net = NULL;
+        return status;
     }
-    return status;
+    start_at_prior(course, *net);
+    return RK_OK;
 }
 
 /* Free outputs learn the frequencies that the classes had in training. Those are counted only where they are

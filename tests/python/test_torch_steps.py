@@ -6,6 +6,7 @@ import pytest
 from reference import CLASS_OF, TARGET, Model, Set
 
 torch = pytest.importorskip("torch")
+torch.set_num_threads(1)
 fn = torch.nn.functional
 
 LAYERS = "conv:3x4,selu,bn,avgpool:2,conv:5x3/2:valid,tanh,maxpool:2,dense:7,relu"

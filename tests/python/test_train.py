@@ -136,10 +136,12 @@ def test_noise_is_fixed_and_has_its_deviation(train, predict, sets):
 
 def test_shifts_teach_a_network_to_bear_them(train, sets):
     def bits_when_shifted(*options):
-        scores = train("--leakage", "hw", *options)[1].scores(np.roll(sets[1].traces, 4, axis=1))
+        scores = train("--leakage", "hw", "--epochs", 20, *options)[1].scores(
+            np.roll(sets[1].traces, 4, axis=1)
+        )
         return scores[np.arange(700), sets[1].values].mean()
 
-    assert bits_when_shifted("--shift", 4) > bits_when_shifted()
+    assert bits_when_shifted("--shift", 4) > bits_when_shifted() + 0.02
 
 
 def test_a_model_keeps_its_alignment(rankle, train, predict, tmp_path):
@@ -151,7 +153,7 @@ def test_a_model_keeps_its_alignment(rankle, train, predict, tmp_path):
         own.save()
 
     def bits(*options):
-        train("--leakage", "hw", *options, data=both[0].path)
+        train("--leakage", "hw", "--epochs", 20, *options, data=both[0].path)
         return 8 + predict(both[1].path)[np.arange(2000), both[1].values].mean() / np.log(2)
 
     assert bits("--align", "--windows", "30:45,45:60") > 0.3 > 0.1 > bits()
