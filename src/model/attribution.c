@@ -1,37 +1,37 @@
 #include "model/attribution.h"
+#include "kernels/statistics.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { BATCH = 256 };
 
-static bool reads_flat(const rk_layer *layer) {
-    return layer->kind == RK_LAYER_DENSE || layer->kind == RK_LAYER_BITS || layer->kind == RK_LAYER_WEIGHT;
-}
-
-/* The member's network behind a dense layer that does its projection, so that gradients reach the samples. */
+/* The member's network with its projection multiplied into the first layer, so that it reads the samples. */
 static rk_status unfold(const rk_member *member, rk_arena *arena, rk_feed *feed, rk_net **net) {
-    const rk_projection *projection = &member->preprocessing.projection;
-    size_t n_joined = rk_preprocess_n_joined(&member->preprocessing), n_features = projection->n_features;
-    if (!reads_flat(member->net->layers) || member->preprocessing.scaling.gain ||
-        member->preprocessing.scaling.per_trace)
+    const rk_preprocessing *steps = &member->preprocessing;
+    const rk_projection *projection = &steps->projection;
+    const rk_layer *first = member->net->layers;
+    size_t n_joined = rk_preprocess_n_joined(steps), n_features = projection->n_features,
+           n_units = first->units;
+    if (first->kind != RK_LAYER_DENSE || steps->scaling.gain || steps->scaling.per_trace)
         return RK_FAIL(
             RK_ERROR_USAGE,
             "a network on projected features can be explained only if it starts with a dense layer");
-    char *layers = rk_arena_format(arena, "dense:%zu,%s", n_features, member->net->text);
     float *centre = RK_NEW(arena, float, n_joined), *gain = RK_NEW(arena, float, n_joined);
     RK_TRY(rk_arena_check(arena));
-    RK_TRY(rk_net_create(layers, n_joined, 0, net));
-    float *parameters = (*net)->parameters;
+    RK_TRY(rk_net_create(member->net->text, n_joined, 0, net));
+    const float *own = member->net->parameters;
     for (size_t c = 0; c < projection->n_columns; c++) {
         size_t t = projection->columns[c];
+        float *row = (*net)->parameters + t * n_units;
         centre[t] = projection->centre[c];
         gain[t] = 1;
         for (size_t k = 0; k < n_features; k++)
-            parameters[(*net)->layers->kernel + t * n_features + k] += projection->matrix[c * n_features + k];
+            rk_statistics_kernels_get()->scale_add(projection->matrix[c * n_features + k], own + k * n_units,
+                                                   row, n_units, row);
     }
-    memcpy(parameters + (n_joined + 1) * n_features, member->net->parameters,
-           member->net->n_parameters * sizeof(float));
+    memcpy((*net)->parameters + (*net)->layers->bias, own + first->bias,
+           (member->net->n_parameters - first->bias) * sizeof *own);
     feed->centre = centre;
     feed->gain = gain;
     return RK_OK;

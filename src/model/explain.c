@@ -101,10 +101,7 @@ static rk_status wrap_aligned(const explainer *job, rk_arena *scratch, rk_traces
     alignment.start += steps->region.start - job->region.start;
     rk_feed feed = rk_feed_of(set);
     RK_TRY(rk_feed_align(&feed, set->n_samples, &alignment, scratch, job->pool));
-    rk_arrays arrays = {set->name, feed.samples, feed.dtype, feed.n_traces, set->n_samples, feed.stride};
-    for (size_t f = 0; f < RK_N_FIELDS; f++)
-        arrays.fields[f] = rk_traces_field(set, (rk_field)f);
-    return rk_traces_wrap(&arrays, aligned);
+    return rk_feed_wrap(&feed, set->n_samples, set, aligned);
 }
 
 static rk_status measure_leakage(const explainer *job, rk_leakage **leakage) {

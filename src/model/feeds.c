@@ -22,6 +22,16 @@ rk_feed rk_feed_slice(const rk_feed *feed, size_t first, size_t n_traces) {
     return slice;
 }
 
+rk_status rk_feed_wrap(const rk_feed *feed, size_t n_samples, const rk_traces *like, rk_traces **traces) {
+    rk_arrays arrays = {like->name, feed->samples, feed->dtype, feed->n_traces, n_samples, feed->stride};
+    for (size_t f = 0; f < RK_N_FIELDS; f++)
+        arrays.fields[f] = (rk_bytes){like->fields[f], feed->n_traces, like->widths[f]};
+    RK_TRY(rk_traces_wrap(&arrays, traces));
+    (*traces)->samples = feed->samples;
+    (*traces)->stride = feed->stride;
+    return RK_OK;
+}
+
 static rk_status copy_windows(rk_feed *feed, size_t first, const rk_span *windows, size_t n_windows,
                               rk_arena *arena, char **copy) {
     size_t size = rk_dtype_size(feed->dtype), n_joined = 0;

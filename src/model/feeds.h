@@ -11,6 +11,10 @@
 rk_feed rk_feed_of(const rk_traces *loaded);
 rk_feed rk_feed_slice(const rk_feed *feed, size_t first, size_t n_traces);
 
+/* A loaded set over the feed's samples, which must outlive it, with the fields of the first traces of `like`.
+ */
+rk_status rk_feed_wrap(const rk_feed *feed, size_t n_samples, const rk_traces *like, rk_traces **traces);
+
 rk_status rk_feed_align(rk_feed *feed, size_t n_samples, const rk_alignment *alignment, rk_arena *arena,
                         rk_pool *pool);
 

@@ -39,15 +39,10 @@ static rk_status check_classes(const rk_course *course) {
 }
 
 static rk_status fit_start(rk_course *course) {
-    const rk_feed *feed = &course->training.feed;
     const rk_options *options = course->recipe.options;
-    rk_arrays arrays = {
-        course->setup->profiling->sets[RK_TRAINING]->name, feed->samples, feed->dtype, feed->n_traces,
-        rk_preprocess_n_joined(&course->preprocessing),    feed->stride};
     rk_traces *traces;
-    RK_TRY(rk_traces_wrap(&arrays, &traces));
-    traces->samples = feed->samples; /* mended already, so it counts as loaded */
-    traces->stride = feed->stride;
+    RK_TRY(rk_feed_wrap(&course->training.feed, rk_preprocess_n_joined(&course->preprocessing),
+                        course->setup->profiling->sets[RK_TRAINING], &traces));
     rk_status status = rk_start_fit(rk_options_get(options, "start"), traces, &course->training.rivals,
                                     options, course->setup->pool, &course->own_start);
     rk_traces_free(traces);

@@ -9,9 +9,10 @@ enum { GEEA_BATCH = 200, NAME_SIZE = 64 };
 
 /* Those that a model stores. */
 static const char *const shaping[] = {
-    "model", "leakage", "loss",  "stop-on", "epochs",   "batch",       "lr",         "schedule", "optimizer",
-    "init",  "start",   "alpha", "group",   "q",        "correlation", "validation", "patience", "scale",
-    "align", "noise",   "shift", "average", "ensemble", "traces",      "window",     "windows",  "seed"};
+    "model",    "leakage",     "loss",       "stop-on",  "epochs",    "batch",   "lr",
+    "schedule", "optimizer",   "init",       "start",    "use-masks", "alpha",   "group",
+    "q",        "correlation", "validation", "patience", "scale",     "align",   "noise",
+    "shift",    "average",     "ensemble",   "traces",   "window",    "windows", "seed"};
 
 static void lower(char name[NAME_SIZE], const char *text, size_t length) {
     length = rk_min(length, NAME_SIZE - 1);
