@@ -165,7 +165,7 @@ static rk_status describe(const rk_comparison_plan *plan, rk_arena *arena) {
     out->data = rk_arena_format(arena, "%s", rk_traces_name(plan->study.traces));
     out->attack_data = rk_arena_format(arena, "%s", rk_traces_name(plan->attack));
     RK_TRY(rk_arena_check(arena));
-    out->n_training = plan->study.bench.profiling.feeds[RK_TRAINING].n_traces;
+    out->n_training = rk_study_n_training(&plan->study);
     out->n_validation = plan->study.bench.profiling.feeds[RK_VALIDATION].n_traces;
     out->n_attack = plan->attack->n_traces;
     out->n_counts = make_counts(out->n_attack, counts);
@@ -221,7 +221,7 @@ static rk_status run(rk_comparison_plan *plan, rk_options *options, const rk_tra
         RK_TRY(plan_tuning(plan, arena, &tuned, &halving));
     RK_TRY(load_sets(plan, options, attack, kept));
     if (!plan->attack->fields[RK_FIELD_KEY] && !plan->attack->fields[RK_FIELD_LABELS])
-        return RK_FAIL(RK_ERROR_DATA, "%s has no key to rank; give it with --key",
+        return RK_FAIL(RK_ERROR_DATA, "%s has no key to rank; add it with `rankle convert --key`",
                        rk_traces_name(plan->attack));
     RK_TRY(rk_study_check(study, &plan->space, plan->points, plan->result->n_settings));
     if (tuning)

@@ -154,6 +154,11 @@ rk_status rk_comparison_summarise(const rk_comparison_plan *plan, const json_t *
         }
     }
     RK_TRY(rk_arena_check(arena));
+    size_t n_failed = 0;
+    for (size_t i = 0; i < plan->result->n_settings; i++)
+        n_failed += settings[i].n_failed;
+    if (n_failed == n_seeds * plan->result->n_settings)
+        return RK_FAIL(RK_ERROR_FAILED, "every run failed, the first with: %s", settings->runs->error);
     rk_comparison_contrast(plan->result, &plan->space, settings);
     plan->result->settings = settings;
     return RK_OK;

@@ -99,10 +99,9 @@ static rk_status run(rk_study *study, rk_arena *arena, rk_search *search) {
     RK_TRY(rk_halving_run(&halving, arena, &standings));
     RK_TRY(rk_runner_gather(study->runner));
 
-    const rk_feed *feeds = study->bench.profiling.feeds;
     *search = (rk_search){rk_arena_format(arena, "%s", rk_traces_name(study->traces)),
-                          feeds[RK_TRAINING].n_traces,
-                          feeds[RK_VALIDATION].n_traces,
+                          rk_study_n_training(study),
+                          study->bench.profiling.feeds[RK_VALIDATION].n_traces,
                           standings.n_rungs,
                           halving.n_points,
                           standings.candidates};

@@ -93,6 +93,17 @@ static rk_status expand(const parser *in, rk_space_axis *axis, const char *value
     return RK_OK;
 }
 
+static rk_status check_size(const parser *in, const char *value) {
+    enum { MAX_BRACES = 32, MAX_LENGTH = 4000 };
+    size_t n_braces = 0, length = 0;
+    for (; value[length]; length++)
+        n_braces += value[length] == '{';
+    if (n_braces > MAX_BRACES || length > MAX_LENGTH)
+        return RK_FAIL(RK_ERROR_USAGE, "--%s has a value with over %d braces or %d characters", in->flag,
+                       MAX_BRACES, MAX_LENGTH);
+    return RK_OK;
+}
+
 static rk_status parse_range(const parser *in, rk_space_axis *axis, char *low, char *dots) {
     *dots = '\0';
     RK_TRY(rk_options_set(in->probe, axis->name, low));
@@ -122,8 +133,10 @@ static rk_status parse_axis(const parser *in, const char *name, char *values) {
         return parse_range(in, axis, values, dots);
     bool layers = strcmp(name, "model") == 0 && strchr(values, ':');
     char separator = layers || strchr(values, '|') ? '|' : ',';
-    for (const char *value; (value = next_piece(&values, separator));)
+    for (const char *value; (value = next_piece(&values, separator));) {
+        RK_TRY(check_size(in, value));
         RK_TRY(expand(in, axis, value));
+    }
     return RK_OK;
 }
 

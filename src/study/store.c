@@ -111,10 +111,14 @@ rk_status rk_store_tidy(const rk_store *store) { return remove_files(store, "*.[
 
 /* Records go before their files and the manifest goes last, so that a kill on the way leaves a sound store.
  */
-rk_status rk_store_remove(const rk_store *store) {
+static rk_status remove_trials(const rk_store *store) {
     RK_TRY(remove_files(store, "*-[0-9][0-9][0-9][0-9][0-9]*.json"));
     RK_TRY(remove_files(store, TRIAL_FILES));
-    RK_TRY(rk_store_tidy(store));
+    return rk_store_tidy(store);
+}
+
+rk_status rk_store_remove(const rk_store *store) {
+    RK_TRY(remove_trials(store));
     RK_TRY(remove_files(store, MANIFEST));
     rmdir(store->path);
     return RK_OK;
@@ -130,22 +134,26 @@ static bool holds_trials(const rk_store *store) {
     return found;
 }
 
-/* Shards start together, so trials are looked for first: whoever wrote one had written the manifest. */
+/* Shards start together, so trials are looked for first: whoever wrote one had written the manifest. Without
+ * a manifest of ours, files that look like trials may be anybody's, and even a restart leaves them alone. */
 static rk_status claim(const rk_store *store, json_t *wanted, const rk_options *options) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", store->path, MANIFEST);
     bool begun = holds_trials(store);
     json_t *stored;
     RK_TRY(read_json(path, &stored));
-    if (!stored && begun)
-        return RK_FAIL(RK_ERROR_DATA, "%s holds trials but no %s; %s", store->path, MANIFEST, REMEDY);
-    rk_status status =
-        stored ? check_manifest(store->path, stored, wanted, options) : write_json(path, wanted);
+    rk_status status = RK_OK;
+    bool fresh = !stored || rk_options_flag(options, "restart");
+    if (stored ? !json_object_get(stored, "instruction_set") : begun)
+        status = RK_FAIL(RK_ERROR_DATA, "%s holds files, but no %s of rankle's; choose another -o",
+                         store->path, MANIFEST);
+    else if (stored)
+        status = fresh ? remove_trials(store) : check_manifest(store->path, stored, wanted, options);
     json_decref(stored);
-    return status;
+    return status == RK_OK && fresh ? write_json(path, wanted) : status;
 }
 
-static rk_status make_folder(const char *folder, const rk_options *options, rk_store *store) {
+static rk_status make_folder(const char *folder, rk_store *store) {
     const char *parent = folder ? folder : getenv("TMPDIR");
     parent = parent && *parent ? parent : "/tmp";
     int length =
@@ -157,15 +165,13 @@ static rk_status make_folder(const char *folder, const rk_options *options, rk_s
         return store->temporary ? RK_OK
                                 : RK_FAIL(RK_ERROR_IO, "cannot write in %s: %s", parent, strerror(errno));
     }
-    if (rk_options_flag(options, "restart"))
-        RK_TRY(rk_store_remove(store));
     return rk_output_folder(store->path);
 }
 
 rk_status rk_store_open(const char *folder, const char *command, const char *digest,
                         const rk_options *options, rk_store *store) {
     *store = (rk_store){0};
-    RK_TRY(make_folder(folder, options, store));
+    RK_TRY(make_folder(folder, store));
     if (!folder)
         return RK_OK;
     json_t *wanted = make_manifest(command, digest, options);

@@ -67,6 +67,11 @@ rk_status rk_study_open(rk_study *study, const char *command, const rk_traces *a
     return rk_runner_open(folder, command, text, study->options, &study->runner);
 }
 
+size_t rk_study_n_training(const rk_study *study) {
+    size_t n_traces = rk_options_size(study->options, "training");
+    return n_traces ? n_traces : study->bench.profiling.feeds[RK_TRAINING].n_traces;
+}
+
 void rk_study_free(rk_study *study) {
     rk_runner_free(study->runner);
     rk_bench_free(&study->bench);

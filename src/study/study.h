@@ -31,6 +31,9 @@ rk_status rk_study_load(rk_study *study);
 rk_status rk_study_open(rk_study *study, const char *command, const rk_traces *attack);
 void rk_study_free(rk_study *study);
 
+/* The training traces of a trial that does not set `training` itself. */
+size_t rk_study_n_training(const rk_study *study);
+
 /* Refuses, before any training, a value of the space that can be trained neither by itself nor in any of the
  * points. A value that only clashes with another's passes, and those trials fail with the reason. */
 rk_status rk_study_check(const rk_study *study, const rk_space *space, const char *const *points,

@@ -108,10 +108,14 @@ TEST(a_folder_of_another_job_is_refused) {
     assert_fails(run_job(folder, "data", "byte=2", NONE, &result), RK_ERROR_DATA, "--byte 'unset', not '2'");
     assert_ok(rk_output_write(in_folder("trials/first-00003.json"), "{", 1));
     assert_fails(run_job(folder, "data", "", NONE, &result), RK_ERROR_DATA, "first-00003.json is damaged");
-    assert_ok(rk_output_write(in_folder("trials/manifest.json"), "{\"format\":2}", 12));
+    assert_ok(rk_output_write(in_folder("trials/manifest.json"), "{\"format\":2,\"instruction_set\":0}", 32));
     assert_fails(run_job(folder, "data", "", NONE, &result), RK_ERROR_DATA, "has format 2");
     unlink(in_folder("trials/manifest.json"));
     assert_fails(run_job(folder, "data", "", NONE, &result), RK_ERROR_DATA, "no manifest.json");
+    assert_fails(run_job(folder, "data", "restart=true", NONE, &result), RK_ERROR_DATA, "no manifest.json");
+    assert_ok(rk_output_write(in_folder("trials/manifest.json"), "{}", 2));
+    assert_fails(run_job(folder, "data", "restart=true", NONE, &result), RK_ERROR_DATA, "no manifest.json");
+    assert_ok(rk_output_write(in_folder("trials/manifest.json"), "{\"instruction_set\":0}", 21));
 }
 
 TEST(a_restart_spares_the_users_files) {
