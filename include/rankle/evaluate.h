@@ -2,7 +2,7 @@
 #ifndef RANKLE_EVALUATE_H
 #define RANKLE_EVALUATE_H
 
-#include "rankle/traces.h"
+#include "rankle/model.h"
 
 /* A model that was tried for a byte. Its figures come from the validation traces alone. */
 typedef struct {
@@ -27,11 +27,12 @@ typedef struct {
 /* Where profiling saw one value of a key byte, a model may have learnt the text's own leakage. So a model of
  * the value's weight is refitted under all 256 keys, and the true key's must predict held-out traces best. */
 typedef struct {
-    bool needed; /* the rest is set only then */
+    bool needed; /* the rest is set wherever profiling saw few keys */
     bool passed;
     size_t order;                  /* of the statistic: 1, or 2 for masked leakage */
     double correlation;            /* the true key's */
     double best_wrong, tail_wrong; /* the highest and the 13th-highest of the wrong keys' */
+    double margin;                 /* `correlation` must be this many times `tail_wrong` */
 } rk_wrong_key_control;
 
 typedef struct {
@@ -49,7 +50,8 @@ typedef struct {
 
     size_t n_candidates;
     const rk_candidate *candidates;
-    const char *model_file;         /* its name in the output folder */
+    const char *model_file; /* its name in the output folder */
+    const rk_model *model;
     const struct rk_attack *attack; /* of that model, on the attack traces */
     rk_wrong_key_control wrong_key;
 } rk_byte_evaluation;
@@ -71,7 +73,7 @@ typedef struct {
     const char *target_reason; /* one sentence: how it was chosen */
     size_t n_bytes;
     const rk_byte_evaluation *bytes;
-    const struct rk_whole_key *whole_key; /* NULL unless all 16 bytes were attacked */
+    const struct rk_whole_key *whole_key; /* NULL unless enumeration can cover the bytes left out */
 
     rk_data_summary profiling, attack; /* `profiling` counts the validation traces too */
     size_t n_validation;
@@ -96,6 +98,9 @@ RK_API rk_status rk_evaluate(const rk_traces *profiling, const rk_traces *attack
 RK_API rk_status rk_evaluate_files(const char *data, const char *attack_data, const rk_options *options,
                                    rk_evaluation **evaluation);
 RK_API void rk_evaluation_free(rk_evaluation *evaluation);
+
+/* The model that attacked a byte, which the evaluation owns; NULL if that byte was not asked for. */
+RK_API const rk_model *rk_evaluation_model(const rk_evaluation *evaluation, size_t byte);
 
 /* The text of result.json, to release with rk_free. */
 RK_API rk_status rk_evaluation_json(const rk_evaluation *evaluation, char **json);

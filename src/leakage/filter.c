@@ -91,7 +91,7 @@ typedef struct {
     double *candidates; /* [RK_N_FOLDS + 1][n_candidates][n_columns]: without each fold, and then with all */
 } mixing;
 
-static void whiten(const rk_basis *basis, const double *pattern, double *white) {
+void rk_pattern_whiten(const rk_basis *basis, const double *pattern, double *white) {
     rk_matrix_times(basis->axes, basis->n_columns, basis->n_columns, pattern, white);
     for (size_t i = 0; i < basis->n_columns; i++)
         white[i] /= sqrt(basis->variances[i]);
@@ -110,7 +110,7 @@ static rk_status fit_candidates(void *context, size_t task, size_t worker) {
         rk_add_scaled(cross, -1, source + fold * n, n);
     rk_scale(cross, 1 / share, n);
 
-    whiten(basis, cross, white);
+    rk_pattern_whiten(basis, cross, white);
     for (size_t step = 0; step < RK_N_RIDGES; step++) {
         double ridge = rk_ridge_strength(basis, step);
         for (size_t i = 0; i < n; i++)
@@ -122,7 +122,7 @@ static rk_status fit_candidates(void *context, size_t task, size_t worker) {
     rk_status status = sparse_pattern(basis, cross, share * (double)basis->traces->n_traces, work, pattern);
     rk_arena_free(&arena);
     RK_TRY(status);
-    whiten(basis, pattern, out + RK_N_RIDGES * n);
+    rk_pattern_whiten(basis, pattern, out + RK_N_RIDGES * n);
     for (double *candidate = out; candidate < out + N_KINDS * n; candidate += n)
         rk_scale(candidate, 1 / sqrt(rk_dot(candidate, candidate, n) + 1e-300), n);
     return RK_OK;
@@ -135,7 +135,7 @@ static double weigh_candidates(const mixing *mix, double weights[MOST]) {
     double gains[MOST] = {0}, overlaps[MOST][MOST] = {{0}}, held[RK_MAX_COLUMNS];
     for (size_t fold = 0; fold < RK_N_FOLDS; fold++) {
         const double *candidates = mix->candidates + fold * m * n;
-        whiten(mix->basis, mix->sources[0] + fold * n, held);
+        rk_pattern_whiten(mix->basis, mix->sources[0] + fold * n, held);
         for (size_t i = 0; i < m; i++) {
             gains[i] += rk_dot(candidates + i * n, held, n);
             for (size_t j = 0; j < m; j++)

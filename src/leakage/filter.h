@@ -21,6 +21,9 @@ double rk_filter_covariance(const rk_basis *basis, const double *one, const doub
 /* Gives the filter's output variance 1, unless it has none. */
 void rk_filter_normalise(const rk_basis *basis, double *filter);
 
+/* Writes white[n_columns]: a pattern's coordinates in principal components of variance 1. */
+void rk_pattern_whiten(const rk_basis *basis, const double *pattern, double *white);
+
 enum { RK_N_RIDGES = 12 };
 
 /* The strengths that are tried, rising. */

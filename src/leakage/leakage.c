@@ -48,13 +48,11 @@ static rk_status align(measuring *job) {
 
 static rk_status choose_target(measuring *job) {
     const rk_target *targets[RK_N_TARGETS];
-    if (rk_options_given(job->options, "target"))
-        job->target = rk_target_find(rk_options_get(job->options, "target"));
-    else if (rk_list_targets(job->traces, targets) > 1)
+    rk_survey survey = {0};
+    if (rk_list_targets(job->traces, job->options, targets) > 1)
         RK_TRY(rk_survey_targets(job->traces, rk_options_bytes(job->options, "byte"), job->options, job->pool,
-                                 &job->target));
-    if (!job->target)
-        job->target = targets[0];
+                                 &survey));
+    job->target = survey.target ? survey.target : targets[0];
     return RK_OK;
 }
 

@@ -4,6 +4,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A covariance from n traces costs a share of about n_columns / n of the signal, so the samples are limited.
+ */
+enum { MOST_COLUMNS = 384, TRACES_A_COLUMN = 8, MARGIN = 40 };
+
 double rk_leaks_strongest(const rk_leaks *leaks) {
     double strongest = 0;
     for (size_t t = 0; t < leaks->n_samples; t++)
@@ -129,6 +133,15 @@ rk_status rk_leaks_columns(rk_arena *arena, const rk_leaks *leaks, size_t limit,
     *columns = chosen;
     *n_columns = count;
     return RK_OK;
+}
+
+rk_status rk_leaks_basis(rk_arena *arena, const rk_leaks *leaks, const rk_traces *traces, bool wide,
+                         rk_pool *pool, rk_basis *basis) {
+    size_t limit = rk_min(traces->n_traces / TRACES_A_COLUMN + 1, wide ? RK_MAX_COLUMNS : MOST_COLUMNS),
+           n_columns;
+    uint32_t *columns;
+    RK_TRY(rk_leaks_columns(arena, leaks, limit, wide ? RK_MAX_COLUMNS : MARGIN, &columns, &n_columns));
+    return rk_basis_fit(arena, traces, columns, n_columns, pool, basis);
 }
 
 rk_status rk_leaks_windows(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,

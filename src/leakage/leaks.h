@@ -2,9 +2,7 @@
 #ifndef RK_LEAKAGE_LEAKS_H
 #define RK_LEAKAGE_LEAKS_H
 
-#include "aes/rivals.h"
-#include "base/pool.h"
-#include "traces/traces.h"
+#include "leakage/basis.h"
 
 typedef struct {
     size_t n_samples;
@@ -37,6 +35,10 @@ rk_status rk_leaks_of_masks(rk_arena *arena, const rk_traces *traces, const rk_r
  * to the strongest first. Where nothing leaks, the strongest sample stands in. */
 rk_status rk_leaks_columns(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,
                            uint32_t **columns, size_t *n_columns);
+
+/* A basis of such samples, as many as a loaded set can afford. `wide` takes them however far from a leak. */
+rk_status rk_leaks_basis(rk_arena *arena, const rk_leaks *leaks, const rk_traces *traces, bool wide,
+                         rk_pool *pool, rk_basis *basis);
 
 /* The runs of those samples. */
 rk_status rk_leaks_windows(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,

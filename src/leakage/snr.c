@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+/* With fewer traces to spare, whole-numbered samples agree within every class by chance. */
+enum { LEAST_FREEDOM = 20 };
+
 static void add_class(const rk_tile_sums *tile, const double *restrict sums, size_t count,
                       double *restrict signal) {
     double n = (double)count, share = 1 / n;
@@ -91,7 +94,7 @@ rk_freedom rk_variable_freedom(const rk_variable *variable, size_t n_traces) {
 /* Under noise, SNR (n - k) / (k - 1) follows an F distribution, whose cube root is close to normal (Paulson,
  * 1942). */
 double rk_snr_deviations(double snr, rk_freedom freedom) {
-    if (freedom.n_classes < 2 || freedom.n_traces <= freedom.n_classes)
+    if (freedom.n_classes < 2 || freedom.n_traces < freedom.n_classes + LEAST_FREEDOM)
         return 0;
     double between = (double)freedom.n_classes - 1, within = (double)(freedom.n_traces - freedom.n_classes);
     double a = 2 / (9 * between), b = 2 / (9 * within), root = cbrt(snr * within / between);

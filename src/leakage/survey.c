@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { GLIMPSE_SAMPLES = 1 << 27, GLIMPSE_TRACES = 1000, CLEAR_MARGIN = 2 };
+enum { GLIMPSE_SAMPLES = 1 << 27, GLIMPSE_TRACES = 1000, CLEAR_MARGIN = 2, NEAR_PEAK = 16 };
 
 size_t rk_list_bytes(uint16_t set, size_t bytes[16]) {
     size_t n_bytes = 0;
@@ -14,7 +14,12 @@ size_t rk_list_bytes(uint16_t set, size_t bytes[16]) {
     return n_bytes;
 }
 
-size_t rk_list_targets(const rk_traces *traces, const rk_target *targets[RK_N_TARGETS]) {
+size_t rk_list_targets(const rk_traces *traces, const rk_options *options,
+                       const rk_target *targets[RK_N_TARGETS]) {
+    if (rk_options_given(options, "target")) {
+        targets[0] = rk_target_find(rk_options_get(options, "target"));
+        return 1;
+    }
     const uint8_t *const *fields = traces->fields;
     bool last = fields[RK_FIELD_CIPHERTEXT] || (fields[RK_FIELD_PLAINTEXT] && fields[RK_FIELD_KEY]);
     bool first = fields[RK_FIELD_PLAINTEXT] || !last;
@@ -36,40 +41,57 @@ typedef struct {
     const rk_traces *traces;
     const rk_options *options;
     rk_pool *pool;
-} survey;
+} looking;
 
-/* Writes the highest SNR of each variable, in deviations of noise. */
-static rk_status peak_deviations(survey *look, const rk_variable *variables, size_t n_variables,
-                                 double *deviations) {
+/* The strongest sample of a variable or a key. */
+typedef struct {
+    double deviations; /* of noise */
+    size_t sample;
+} peak;
+
+static rk_status find_snr_peaks(looking *look, const rk_variable *variables, size_t n_variables,
+                                peak *peaks) {
     size_t n_samples = look->traces->n_samples;
     float *snr = RK_NEW(&look->arena, float, rk_product(n_variables, n_samples));
     RK_TRY(rk_arena_check(&look->arena));
     RK_TRY(rk_snr_of_variables(look->traces, variables, n_variables, look->options, look->pool, snr));
-    for (size_t v = 0; v < n_variables; v++, snr += n_samples)
-        deviations[v] = rk_snr_deviations(snr[rk_peak(snr, n_samples)],
-                                          rk_variable_freedom(&variables[v], look->traces->n_traces));
+    for (size_t v = 0; v < n_variables; v++, snr += n_samples) {
+        size_t at = rk_peak(snr, n_samples);
+        peaks[v] = (peak){
+            rk_snr_deviations(snr[at], rk_variable_freedom(&variables[v], look->traces->n_traces)), at};
+    }
     return RK_OK;
 }
 
-/* The same for each table's best key, by Fisher's transform of its correlation. */
-static rk_status guess_deviations(survey *look, const rk_rivals *rivals, size_t n_tables,
-                                  double *deviations) {
+/* For each table's best key, by Fisher's transform of its correlation. */
+static rk_status find_guess_peaks(looking *look, const rk_rivals *rivals, size_t n_tables, peak *peaks) {
     rk_cpa *cpas = RK_NEW(&look->arena, rk_cpa, n_tables);
     RK_TRY(rk_arena_check(&look->arena));
     for (size_t i = 0; i < n_tables; i++)
         cpas[i].rivals = rivals[i];
     RK_TRY(rk_cpa_measure(look->traces, cpas, n_tables, look->options, look->pool, NULL));
     for (size_t i = 0; i < n_tables; i++)
-        deviations[i] = atanh(fmin(cpas[i].peaks[rk_peak(cpas[i].peaks, RK_N_VALUES)], 0.999999)) *
-                        sqrt(fmax((double)look->traces->n_traces - 3, 0));
+        peaks[i].deviations = atanh(fmin(cpas[i].peaks[rk_peak(cpas[i].peaks, RK_N_VALUES)], 0.999999)) *
+                              sqrt(fmax((double)look->traces->n_traces - 3, 0));
     return RK_OK;
 }
 
+static rk_status key_leads(const looking *look, const rk_rivals *rivals, size_t sample, bool *leads) {
+    rk_span near = {sample - rk_min(sample, NEAR_PEAK), rk_min(sample + NEAR_PEAK, look->traces->n_samples)};
+    rk_traces *view;
+    rk_cpa cpa = {*rivals};
+    RK_TRY(rk_traces_windows(look->traces, &near, 1, &view));
+    rk_status status = rk_cpa_measure(view, &cpa, 1, look->options, look->pool, NULL);
+    rk_traces_free(view);
+    *leads = rk_peak(cpa.peaks, RK_N_VALUES) == 0;
+    return status;
+}
+
 /* `lead` receives the chosen target's mean strength over the ceiling of noise. */
-static rk_status compare_targets(survey *look, uint16_t set, const rk_target **best, double *lead) {
+static rk_status compare_targets(looking *look, uint16_t set, rk_survey *best, double *lead) {
     const rk_target *targets[RK_N_TARGETS];
-    size_t bytes[16], n_bytes = rk_list_bytes(set, bytes), n_targets = rk_list_targets(look->traces, targets);
-    size_t n = n_targets * n_bytes;
+    size_t bytes[16], n_bytes = rk_list_bytes(set, bytes);
+    size_t n_targets = rk_list_targets(look->traces, look->options, targets), n = n_targets * n_bytes;
     rk_rivals rivals[16 * RK_N_TARGETS];
     rk_variable variables[16 * RK_N_TARGETS];
     bool known = true;
@@ -81,36 +103,41 @@ static rk_status compare_targets(survey *look, uint16_t set, const rk_target **b
         rivals[i] = labelling.rivals;
         variables[i] = rk_variable_of_values(&look->arena, &rivals[i], rivals[i].model, NULL, 0);
     }
-    double deviations[16 * RK_N_TARGETS];
-    RK_TRY(known ? peak_deviations(look, variables, n, deviations)
-                 : guess_deviations(look, rivals, n, deviations));
+    peak peaks[16 * RK_N_TARGETS] = {{0}};
+    RK_TRY(known ? find_snr_peaks(look, variables, n, peaks) : find_guess_peaks(look, rivals, n, peaks));
     double ceiling = rk_noise_ceiling((double)look->traces->n_samples * (double)n * (known ? 1 : 512));
-    *best = NULL;
+    *best = (rk_survey){0};
     *lead = 0;
     for (size_t t = 0; t < n_targets; t++) {
-        /* Bytes count by the root of their strength: one that is tied to a text cannot outvote the rest. */
-        double sum = 0;
-        for (size_t i = t * n_bytes; i < (t + 1) * n_bytes; i++)
-            sum += deviations[i] > ceiling ? sqrt(deviations[i] / ceiling) / (double)n_bytes : 0;
-        if (sum * sum > *lead) {
-            *lead = sum * sum;
-            *best = targets[t];
+        rk_survey found = {targets[t]};
+        double strength = 0;
+        for (size_t i = t * n_bytes; i < (t + 1) * n_bytes; i++) {
+            bool leaks = peaks[i].deviations > ceiling, leads = leaks;
+            if (leaks && known)
+                RK_TRY(key_leads(look, &rivals[i], peaks[i].sample, &leads));
+            found.proven |= (uint16_t)(leads << bytes[i % n_bytes]);
+            if (leaks) /* what is not proven only breaks ties */
+                strength += (leads ? 1 : 1e-6) * peaks[i].deviations / ceiling / (double)n_bytes;
+        }
+        if (strength > *lead) {
+            *lead = strength;
+            *best = found;
         }
     }
     return RK_OK;
 }
 
 rk_status rk_survey_targets(const rk_traces *traces, uint16_t bytes, const rk_options *options, rk_pool *pool,
-                            const rk_target **target) {
+                            rk_survey *survey) {
     rk_traces *glimpse;
     RK_TRY(rk_traces_glimpse(traces, &glimpse));
-    survey look = {.traces = glimpse, .options = options, .pool = pool};
+    looking look = {.traces = glimpse, .options = options, .pool = pool};
     double lead;
-    rk_status status = compare_targets(&look, bytes, target, &lead);
+    rk_status status = compare_targets(&look, bytes, survey, &lead);
     rk_arena_free(&look.arena);
     look.traces = traces;
     if (status == RK_OK && lead < CLEAR_MARGIN && glimpse->n_traces < traces->n_traces)
-        status = compare_targets(&look, bytes, target, &lead);
+        status = compare_targets(&look, bytes, survey, &lead);
     rk_arena_free(&look.arena);
     rk_traces_free(glimpse);
     return status;
@@ -130,20 +157,20 @@ rk_variable rk_variable_of_share(rk_arena *arena, const rk_traces *traces, size_
     return (rk_variable){model->n_classes, labels};
 }
 
-static rk_status compare_shares(survey *look, const rk_rivals *rivals, rk_share_leaks *leaks) {
+static rk_status compare_shares(looking *look, const rk_rivals *rivals, rk_share_leaks *leaks) {
     size_t n_masks = rk_min(look->traces->widths[RK_FIELD_MASKS], RK_MASKS_SURVEYED);
     rk_variable variables[2 * RK_MASKS_SURVEYED];
-    double deviations[2 * RK_MASKS_SURVEYED];
+    peak peaks[2 * RK_MASKS_SURVEYED] = {{0}};
     for (size_t v = 0; v < 2 * n_masks; v++)
         variables[v] = rk_variable_of_share(&look->arena, look->traces, v / 2, v % 2 ? rivals : NULL,
                                             rk_leakage_model_find("hw"));
-    RK_TRY(peak_deviations(look, variables, 2 * n_masks, deviations));
+    RK_TRY(find_snr_peaks(look, variables, 2 * n_masks, peaks));
     double ceiling = rk_noise_ceiling((double)look->traces->n_samples * 2 * (double)n_masks);
     for (size_t m = 0; m < n_masks; m++) {
         /* A mask that never changes masks nothing. */
         bool varies = rk_variable_freedom(&variables[2 * m], look->traces->n_traces).n_classes > 1;
-        leaks->masks |= (uint64_t)(deviations[2 * m] > ceiling) << m;
-        leaks->masked |= (uint64_t)(varies && deviations[2 * m + 1] > ceiling) << m;
+        leaks->masks |= (uint64_t)(peaks[2 * m].deviations > ceiling) << m;
+        leaks->masked |= (uint64_t)(varies && peaks[2 * m + 1].deviations > ceiling) << m;
     }
     return RK_OK;
 }
@@ -155,7 +182,7 @@ rk_status rk_survey_shares(const rk_traces *traces, const rk_rivals *rivals, con
         return RK_OK;
     rk_traces *glimpse;
     RK_TRY(rk_traces_glimpse(traces, &glimpse));
-    survey look = {.traces = glimpse, .options = options, .pool = pool};
+    looking look = {.traces = glimpse, .options = options, .pool = pool};
     rk_status status = compare_shares(&look, rivals, leaks);
     rk_arena_free(&look.arena);
     rk_traces_free(glimpse);

@@ -9,16 +9,25 @@ enum { RK_MASKS_SURVEYED = 64 }; /* later mask bytes are not looked at */
 /* Writes the bytes of a set, such as rk_options_bytes gives, in rising order. Returns their number. */
 size_t rk_list_bytes(uint16_t set, size_t bytes[16]);
 
-/* The targets that may be chosen for this set, the usual one first. Returns their number, at least 1. */
-size_t rk_list_targets(const rk_traces *traces, const rk_target *targets[RK_N_TARGETS]);
+/* The option `target`, else those that may be chosen for this set, the usual one first. Returns their number,
+ * at least 1. */
+size_t rk_list_targets(const rk_traces *traces, const rk_options *options,
+                       const rk_target *targets[RK_N_TARGETS]);
 
 /* The first traces of a set: enough to show a plain leak, and few enough to read at once. */
 rk_status rk_traces_glimpse(const rk_traces *traces, rk_traces **view);
 
-/* The target whose Hamming weight leaks most over these bytes, at first order; NULL if none does. A set with
- * a known key is judged by the SNR, any other by CPA. */
+typedef struct {
+    const rk_target *target; /* NULL if nothing leaks */
+    /* The bytes whose leakage is that of the target itself. Under one key a text's own leakage shows in the
+     * SNR of any target, but there a wrong key correlates better. */
+    uint16_t proven;
+} rk_survey;
+
+/* The target whose Hamming weight leaks most over these bytes, at first order. Only the option `target` is
+ * tried, if it is given. A set with a known key is judged by the SNR, any other by CPA. */
 rk_status rk_survey_targets(const rk_traces *traces, uint16_t bytes, const rk_options *options, rk_pool *pool,
-                            const rk_target **target);
+                            rk_survey *survey);
 
 /* Bit m of `masks` is set if the weight of stored mask byte m leaks, and of `masked` if that of the value XOR
  * that mask does. */

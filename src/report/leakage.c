@@ -5,6 +5,7 @@
 #include "base/output.h"
 #include "report/json.h"
 #include "report/plot.h"
+#include "report/traces.h"
 
 #include <string.h>
 
@@ -43,7 +44,7 @@ rk_status rk_leakage_json(const rk_leakage *leakage, bool curves, char **json) {
                   leakage->target, "snr_model", leakage->snr_model, "cpa_model", leakage->cpa_model,
                   "n_traces", rk_json_size(leakage->n_traces), "n_samples", rk_json_size(leakage->n_samples),
                   "first_sample", rk_json_size(leakage->first_sample), "max_shift",
-                  rk_json_size(leakage->max_shift), "mends", json_null(), "round_key",
+                  rk_json_size(leakage->max_shift), "mends", rk_json_mends(&leakage->mends), "round_key",
                   rk_json_text(leakage->round_key), "key", rk_json_text(leakage->key), "bytes", bytes),
         json);
 }

@@ -10,9 +10,6 @@
 #include <assert.h>
 #include <math.h>
 
-/* A covariance from n traces costs a share of about n_columns / n of the signal, so the samples are limited.
- */
-enum { MOST_COLUMNS = 384, TRACES_A_COLUMN = 8, MARGIN = 40 };
 enum { N_COMPONENTS = 100, N_SPARE_COMPONENTS = 16, SHARE_RANK = 2, SHARE_PULSES = 4 };
 enum { LONGEST_PAIR_SEARCH = 20000 };
 
@@ -35,7 +32,6 @@ static void copy_to_floats(float *to, const double *from, size_t count) {
 
 /* Lets a network see more than the closed form uses, such as the gain or the phase of the clock. */
 static void add_spare_components(starting *job) {
-    job->start->n_leaking = job->features.count;
     rk_features_add_components(&job->features, N_SPARE_COMPONENTS);
 }
 
@@ -143,13 +139,12 @@ typedef struct {
     const char *name;
     rk_status (*find)(starting *job, rk_leaks *leaks);
     rk_status (*fit)(starting *job);
-    bool wide; /* takes all the samples that it can, even where nothing is seen to leak */
 } start_kind;
 
 static const start_kind kinds[] = {
-    {"pca", find_first_order, start_pca, .wide = true},
+    {"pca", find_first_order, start_pca},
     {"regression", find_first_order, start_regression},
-    {"shares", find_second_order, start_shares, .wide = true},
+    {"shares", find_second_order, start_shares},
 };
 
 static rk_status find_masks(starting *job) {
@@ -171,13 +166,8 @@ static rk_status fit(starting *job, const start_kind *kind, const rk_leaks *know
     if (!known)
         RK_TRY(kind->find(job, &found));
     const rk_leaks *leaks = known ? known : &found;
-    bool wide = kind->fit == start_pca || (kind->wide && !rk_leaks_found(leaks));
-    size_t limit = rk_min(job->traces->n_traces / TRACES_A_COLUMN + 1, wide ? RK_MAX_COLUMNS : MOST_COLUMNS);
-    uint32_t *columns;
-    size_t n_columns;
-    RK_TRY(
-        rk_leaks_columns(&job->scratch, leaks, limit, wide ? RK_MAX_COLUMNS : MARGIN, &columns, &n_columns));
-    RK_TRY(rk_basis_fit(&job->scratch, job->traces, columns, n_columns, job->pool, &job->basis));
+    bool wide = kind->fit == start_pca || (kind->fit == start_shares && !rk_leaks_found(leaks));
+    RK_TRY(rk_leaks_basis(&job->scratch, leaks, job->traces, wide, job->pool, &job->basis));
     RK_TRY(rk_features_make(&job->scratch, &job->basis, &job->features));
     RK_TRY(kind->fit(job));
     return rk_features_project(&job->features, &job->start->arena, &job->start->projection);

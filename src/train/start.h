@@ -13,8 +13,6 @@ typedef struct {
     rk_arena arena;
     rk_projection projection; /* its features have mean 0 and need no scaling */
     rk_net *net;              /* on those features, giving 256 log-likelihoods; NULL if there is none */
-    size_t n_leaking;         /* the first features, which were fitted to the leakage; the rest are principal
-                                 components */
 } rk_start;
 
 /* `kind` is a value of the option `start`, other than "none". `traces` are the training traces, loaded and

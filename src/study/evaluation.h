@@ -1,0 +1,109 @@
+/* The steps of an evaluation, and what they hand on. In order:
+ *
+ *   evaluation_data.c      select, split, load and align
+ *   evaluation_leaks.c     the target, and where each byte leaks
+ *   portfolio.c            train candidates, and combine them on the validation traces
+ *   evaluation.c           the controls and the attack
+ *   evaluation_account.c   the result, in figures and words
+ *
+ * Only the last two see the attack traces' samples. */
+#ifndef RK_STUDY_EVALUATION_H
+#define RK_STUDY_EVALUATION_H
+
+#include "leakage/leaks.h"
+#include "model/model.h"
+#include "rankle/attack_job.h"
+#include "rankle/evaluate.h"
+#include "study/runner.h"
+#include "traces/labels.h"
+#include "train/profiling.h"
+
+enum { RK_MAX_CANDIDATES = 16, RK_MAX_NOTES = 8 };
+
+/* Sample numbers count within the selected window. */
+typedef struct {
+    rk_byte_evaluation *result;
+    rk_leaks first, second; /* by order; `second` has no samples if pairs were not searched */
+    rk_leaks both;          /* the stronger of the two, each as a multiple of its ceiling */
+    const float *snr;
+    bool proven; /* the first-order leakage is that of the target itself, and not of a text */
+    size_t pair_traces, pair_reach; /* how pairs were searched */
+    bool few_keys;                  /* were seen in profiling, so that the wrong-key control must run */
+    /* The attack may then have another key, which a model that learnt the text would hide. */
+    bool text_misleads;
+
+    size_t n_candidates;
+    rk_candidate *candidates;
+    size_t rows[RK_MAX_CANDIDATES]; /* of the portfolio */
+    char (*paths)[PATH_MAX];        /* of their models */
+    bool is_network[RK_MAX_CANDIDATES];
+    rk_model *model;
+} rk_byte_study;
+
+typedef struct {
+    rk_arena scratch;
+    rk_arena *arena; /* the result's */
+    rk_evaluation *result;
+    const char **notes;
+    const rk_options *options;
+    double budget;
+    rk_pool *pool;
+    rk_runner *runner;
+
+    /* Loaded where they fit in memory; else each byte loads its own windows. */
+    rk_traces *raw[RK_N_SIDES], *aligned[RK_N_SIDES], *attack;
+    rk_alignment alignment;
+
+    const rk_target *target;
+    bool labels_only;
+    size_t n_bytes;
+    rk_byte_study bytes[16];
+} rk_study;
+
+/* A byte's profiling traces in memory, with its leaks numbered as their samples are. */
+typedef struct {
+    rk_arena arena;
+    rk_traces *raw[RK_N_SIDES], *aligned[RK_N_SIDES];
+    size_t byte;
+    rk_profiling profiling;
+    rk_labelling labellings[RK_N_SIDES]; /* with the model "hw" */
+    rk_leaks first, second, both;
+} rk_site;
+
+/* `attack` may be NULL. */
+rk_status rk_study_open_data(rk_study *study, const rk_traces *profiling, const rk_traces *attack);
+void rk_study_close_data(rk_study *study);
+
+/* Any thread may open one, with its own options and pool. Close it whatever the status. */
+rk_status rk_site_open(const rk_study *study, const rk_byte_study *byte, const rk_options *options,
+                       rk_pool *pool, rk_site *site);
+void rk_site_close(rk_site *site);
+
+rk_status rk_study_find_leaks(rk_study *study);
+
+/* Fails at once if the options that pin a network contradict each other. */
+rk_status rk_portfolio_check(const rk_options *options);
+
+/* Gives each byte its candidates and its model. */
+rk_status rk_portfolio_train(rk_study *study);
+
+/* Weighs a byte's candidates on the validation traces, and makes its model of them. */
+rk_status rk_portfolio_combine(const rk_study *study, rk_byte_study *byte);
+
+RK_PRINTF(2) void rk_study_note(rk_study *study, const char *format, ...);
+
+/* Fills in what profiling found for a byte; and, after the attack, all the rest. */
+rk_status rk_study_account_byte(rk_study *study, const rk_byte_study *byte, const rk_site *site);
+rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char *data,
+                           const char *attack_data);
+
+/* rk_evaluate. `publish` writes the result to the output folder, if there is one; stored trials are removed
+ * only once it has. */
+typedef rk_status (*rk_publish_fn)(const rk_evaluation *evaluation, const char *folder);
+rk_status rk_study_evaluate(const rk_traces *profiling, const rk_traces *attack, const rk_options *options,
+                            rk_publish_fn publish, rk_evaluation **evaluation);
+
+/* Whether the two are the parts of one file. */
+bool rk_are_parts(const rk_traces *profiling, const rk_traces *attack);
+
+#endif
