@@ -76,20 +76,24 @@ static void print_part(const rk_part_info *part) {
     print_faults(part);
 }
 
+static void print_info(const rk_info *info, const char *name) {
+    cli_progress_clear();
+    printf("%s: %s", name, info->format);
+    printf(info->n_files > 1 ? ", %zu files\n" : "\n", info->n_files);
+    for (size_t p = 0; p < info->n_parts; p++)
+        print_part(&info->parts[p]);
+}
+
 static rk_status run(const cli_call *call) {
-    rk_info info;
+    rk_info *info = NULL;
     char *json;
     rk_status status = rk_inspect_path(call->operands[0], call->options, &info);
-    if (status != RK_OK)
-        return status;
-    if (call->json)
-        return cli_print_json(rk_info_json(&info, call->operands[0], &json), &json);
-    cli_progress_clear();
-    printf("%s: %s", call->operands[0], info.format);
-    printf(info.n_files > 1 ? ", %zu files\n" : "\n", info.n_files);
-    for (size_t p = 0; p < info.n_parts; p++)
-        print_part(&info.parts[p]);
-    return RK_OK;
+    if (status == RK_OK && call->json)
+        status = cli_print_json(rk_info_json(info, call->operands[0], &json), &json);
+    else if (status == RK_OK)
+        print_info(info, call->operands[0]);
+    rk_info_free(info);
+    return status;
 }
 
 const cli_command info_command = {

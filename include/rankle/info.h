@@ -63,10 +63,11 @@ typedef struct {
 /* Streams every sample once, and fails only if it cannot read them. `attack` may be NULL. `traces`, `window`
  * and `key` apply to each part; `target` and `byte` say what the labels should be. */
 RK_API rk_status rk_inspect(const rk_traces *traces, const rk_traces *attack, const rk_options *options,
-                            rk_info *info);
+                            rk_info **info);
 
 /* The same for each part of what `path` names. */
-RK_API rk_status rk_inspect_path(const char *path, const rk_options *options, rk_info *info);
+RK_API rk_status rk_inspect_path(const char *path, const rk_options *options, rk_info **info);
+RK_API void rk_info_free(rk_info *info);
 
 /* Release `json` with rk_free. */
 RK_API rk_status rk_info_json(const rk_info *info, const char *name, char **json);

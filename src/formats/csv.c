@@ -81,7 +81,7 @@ static rk_status add_row(table *job) {
     if (header.length == lines->line.length && memcmp(header.text, lines->line.text, header.length) == 0 &&
         lines->number > job->shape.first_line)
         return RK_OK;
-    if (lines->n_cells != job->shape.n_columns && rk_csv_count_values(lines) == 0)
+    if (lines->comment || (lines->n_cells != job->shape.n_columns && rk_csv_count_values(lines) == 0))
         return RK_OK;
     if (lines->n_cells != job->shape.n_columns)
         return RK_FAIL(

@@ -105,7 +105,7 @@ static rk_status find_data(rk_lines *lines, rk_arena *arena, rk_csv_shape *shape
         if (!lines->line.text)
             break;
         RK_TRY(split_best(lines, &separator, &is_data));
-        if (!is_data)
+        if (!is_data || lines->comment)
             continue;
         if (shape->kinds && has_shape(lines, shape) && (!numbered || counts_up(lines)))
             return RK_OK;

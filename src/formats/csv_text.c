@@ -69,9 +69,15 @@ rk_status rk_lines_next(rk_lines *lines) {
     for (;;) {
         RK_TRY(next_line(lines));
         const char *text = lines->line.text;
-        size_t blanks = text ? strspn(text, " \t") : 0;
-        if (!text || (blanks < lines->line.length && !(text[blanks] == '#' && text[blanks + 1] == ' ')))
+        if (!text)
             return RK_OK;
+        size_t start = strspn(text, " \t");
+        if (start >= lines->line.length)
+            continue;
+        lines->comment = text[start] == '#' && !strchr(",;|\t", text[start + 1]);
+        if (lines->comment)
+            lines->line = (rk_cell){text + start + 1, lines->line.length - start - 1};
+        return RK_OK;
     }
 }
 

@@ -19,11 +19,12 @@ typedef struct {
     char *buffer;
     size_t capacity, start, end;
     rk_cell line; /* `text` is NULL after the last */
+    bool comment; /* `line` followed a #, as the header that NumPy writes does */
     rk_cell *cells;
     size_t n_cells, cell_capacity;
 } rk_lines;
 
-/* Moves to the next line that is neither empty nor a comment. Any of LF, CRLF and CR ends one. */
+/* Moves to the next line that is not empty. Any of LF, CRLF and CR ends one. */
 rk_status rk_lines_next(rk_lines *lines);
 
 /* Sets `cells`, less the empty ones at the end. A space stands for any run of blanks, and 0 for no separator.

@@ -175,7 +175,7 @@ rk_status rk_traces_open(const char *path, rk_part part, const rk_options *optio
     return status;
 }
 
-rk_status rk_inspect_path(const char *path, const rk_options *options, rk_info *info) {
+rk_status rk_inspect_path(const char *path, const rk_options *options, rk_info **info) {
     rk_traces *traces, *attack = NULL;
     RK_TRY(rk_traces_open(path, RK_PART_PROFILING, options, &traces));
     rk_status status =

@@ -3,6 +3,7 @@
 #include "traces/labels.h"
 #include "traces/select.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const rk_fault_words *rk_fault_describe(rk_fault_kind kind) {
@@ -89,18 +90,27 @@ static rk_status inspect_view(inspection *job, rk_traces *view, const rk_options
 }
 
 rk_status rk_inspect(const rk_traces *traces, const rk_traces *attack, const rk_options *options,
-                     rk_info *info) {
-    *info = (rk_info){traces->format, traces->n_files, attack ? 2 : 1};
+                     rk_info **info) {
+    rk_info *made = malloc(sizeof *made);
+    if (!made)
+        return RK_FAIL(RK_ERROR_MEMORY, "out of memory");
+    *made = (rk_info){traces->format, traces->n_files, attack ? 2 : 1};
     inspection job = {0};
     rk_status status = rk_pool_create(rk_options_size(options, "threads"), &job.pool);
-    for (size_t p = 0; status == RK_OK && p < info->n_parts; p++) {
+    for (size_t p = 0; status == RK_OK && p < made->n_parts; p++) {
         rk_traces *view = NULL;
         status = rk_traces_choose(p ? attack : traces, options, RK_SELECT_ALL, &view);
         if (status == RK_OK)
-            status = inspect_view(&job, view, options, &info->parts[p]);
+            status = inspect_view(&job, view, options, &made->parts[p]);
         rk_traces_free(view);
     }
     rk_pool_free(job.pool);
     rk_arena_free(&job.arena);
+    if (status == RK_OK)
+        *info = made;
+    else
+        free(made);
     return status;
 }
+
+void rk_info_free(rk_info *info) { free(info); }
