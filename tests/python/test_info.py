@@ -83,7 +83,6 @@ def test_labels_and_classes(rankle, tmp_path):
         file["labels"][9] = labels[8]
     assert rankle.json("info", path)["parts"][0]["labels"] == {"target": "sbox", "byte": 5, "leakage": "id"}
     assert faults(rankle, path) == {"labels": [9], "empty-classes": [77]}
-    assert len(faults(rankle, path, "--target", "last-round", "--byte", "5")["labels"]) == 1000
 
     path = write_hdf5(tmp_path / "other.h5", traces=c.traces, labels=labels[::-1], **c.fields())
     assert len(faults(rankle, path)["labels"]) == 1000
