@@ -63,8 +63,8 @@ const cli_command train_command = {
     "\n"
     "A preset brings its own defaults: zaid-aeshd, zaid-ascad, zaid-ascad-desync50, zaid-ascad-desync100, "
     "the "
-    "same four from wouters, ascad-mlp and ascad-cnn are the published networks; regression, shares and "
-    "tied-mlp often need far fewer traces.",
+    "same four from wouters, ascad-mlp and ascad-cnn are the published networks; regression, shares, "
+    "shares-mlp, tied-mlp and tied-cnn often need far fewer traces.",
     "rankle train ascad.h5 --target sbox --byte 2 --model zaid-ascad --loss rkl -o byte2.safetensors",
     1,
     1,

@@ -119,13 +119,3 @@ rk_status rk_scores_information(const float *scores, const rk_rivals *rivals, rk
     *bits /= M_LN2;
     return RK_OK;
 }
-
-void rk_scores_by_class(float *scores, size_t n_traces, const rk_leakage_model *leakage) {
-    size_t n_classes = leakage->n_classes;
-    uint8_t value_of[RK_N_VALUES];
-    for (size_t v = RK_N_VALUES; v-- > 0;)
-        value_of[leakage->class_of[v]] = (uint8_t)v;
-    for (size_t i = 0; n_classes < RK_N_VALUES && i < n_traces; i++)
-        for (size_t c = 0; c < n_classes; c++)
-            scores[i * n_classes + c] = scores[i * RK_N_VALUES + value_of[c]];
-}

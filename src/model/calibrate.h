@@ -39,7 +39,4 @@ rk_status rk_scores_information(const float *scores, const rk_rivals *rivals, rk
 /* Shifts each row of scores[n_traces][256] so that its likelihoods sum to 1. */
 void rk_scores_normalise(float *scores, size_t n_traces, rk_pool *pool);
 
-/* Packs scores[n_traces][256] in place to [n_traces][n_classes]. */
-void rk_scores_by_class(float *scores, size_t n_traces, const rk_leakage_model *leakage);
-
 #endif

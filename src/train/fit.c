@@ -1,4 +1,5 @@
 /* From the loops' best weights to calibrated models. */
+#include "attack/evidence.h"
 #include "base/cpu.h"
 #include "train/loop.h"
 
@@ -110,6 +111,19 @@ static rk_status train_member(const rk_course *course, result *made) {
     return status;
 }
 
+static rk_status estimate_effort(const rk_course *course, const float *scores, rk_kept *kept) {
+    const rk_rivals *rivals = &held_out(course)->rivals;
+    rk_arena arena = {0};
+    rk_measure measure = {0};
+    rk_status status = rk_scores_narrow(&arena, scores, rivals->n_traces, rivals->model, &scores);
+    if (status == RK_OK)
+        status = rk_stopping_geea(scores, rivals, course->setup->pool, &measure);
+    rk_arena_free(&arena);
+    kept->traces_to_key = measure.value;
+    kept->cost = measure.cost;
+    return status;
+}
+
 /* Members of one recipe are equals, so they share one weight. Their sum would count the same evidence again
  * and again, and their mean too little. */
 static rk_status appraise(const rk_course *course, float *scores, rk_kept *kept) {
@@ -130,12 +144,7 @@ static rk_status appraise(const rk_course *course, float *scores, rk_kept *kept)
             scores[i] *= (float)weight;
     }
     RK_TRY(rk_scores_information(scores, &examples->rivals, pool, &kept->perceived_information));
-    rk_scores_by_class(scores, n, course->recipe.leakage);
-    rk_measure measure;
-    RK_TRY(rk_stopping_geea(scores, &examples->rivals, pool, &measure));
-    kept->traces_to_key = measure.value;
-    kept->cost = measure.cost;
-    return RK_OK;
+    return estimate_effort(course, scores, kept);
 }
 
 static rk_status run(rk_course *course, result *made) {

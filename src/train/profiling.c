@@ -46,19 +46,25 @@ static rk_status select_samples(const rk_traces *traces, const rk_options *optio
     return status;
 }
 
-static rk_status split_set(const rk_traces *traces, const rk_options *options, rk_pool *pool,
-                           rk_traces *sets[RK_N_SIDES]) {
+rk_status rk_validation_share(const rk_traces *traces, const rk_options *options, double *share) {
     double n = (double)traces->n_traces, wanted = rk_options_real(options, "validation");
-    if (!rk_options_given(options, "validation"))
-        wanted = fmin(0.1, MOST_VALIDATION / n);
     if (wanted >= n)
         return RK_FAIL(RK_ERROR_DATA,
                        "--validation is %.0f, but %s has only %.0f traces; keep some for training", wanted,
                        traces->name, n);
-    if (wanted == 0)
+    *share = !rk_options_given(options, "validation") ? fmin(0.1, MOST_VALIDATION / n)
+             : wanted < 1                             ? wanted
+                                                      : wanted / n;
+    return RK_OK;
+}
+
+static rk_status split_set(const rk_traces *traces, const rk_options *options, rk_pool *pool,
+                           rk_traces *sets[RK_N_SIDES]) {
+    double share;
+    RK_TRY(rk_validation_share(traces, options, &share));
+    if (share == 0)
         return rk_traces_load(traces, options, pool, &sets[RK_TRAINING]);
-    return rk_traces_load_split(traces, wanted < 1 ? wanted : wanted / n, options, pool, &sets[RK_TRAINING],
-                                &sets[RK_VALIDATION]);
+    return rk_traces_load_split(traces, share, options, pool, &sets[RK_TRAINING], &sets[RK_VALIDATION]);
 }
 
 static rk_status check_apart(const rk_traces *training, const rk_traces *validation) {

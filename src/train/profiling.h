@@ -13,6 +13,9 @@ typedef struct {
     rk_feed feeds[RK_N_SIDES];         /* row i is trace i of the set; lower n_traces to use only the first */
 } rk_profiling;
 
+/* The share of `traces` that the option `validation` holds out. */
+rk_status rk_validation_share(const rk_traces *traces, const rk_options *options, double *share);
+
 /* Selects, loads and splits as the options traces, window, windows, align, key, validation and validate-on
  * say. The caller frees both sets; there is none for validation if the option is 0. */
 rk_status rk_profiling_load(const rk_traces *traces, const rk_options *options, rk_pool *pool,

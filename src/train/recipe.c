@@ -48,14 +48,14 @@ static bool has_validation(const rk_options *options) {
 static rk_status complete(rk_recipe *recipe) {
     rk_options *options = recipe->options;
     bool batch_given = rk_options_given(options, "batch");
+    if (!has_validation(options))
+        RK_TRY(rk_options_suggest(options, "stop-on=last"));
     RK_TRY(apply_preset(recipe));
     if (rk_options_is(options, "loss", "cor"))
         RK_TRY(rk_options_set(options, "correlation", "true"));
     if (!batch_given && rk_options_is(options, "loss", "geea") &&
         rk_options_size(options, "batch") < GEEA_BATCH)
         RK_TRY(rk_options_setf(options, "batch", "%d", GEEA_BATCH));
-    if (!has_validation(options))
-        RK_TRY(rk_options_suggest(options, "stop-on=last"));
     recipe->started = rk_options_given(options, "start") && !rk_options_is(options, "start", "none");
     if (recipe->started)
         RK_TRY(rk_options_set(options, "scale", "none"));
