@@ -16,3 +16,9 @@ embed(gpu_preamble gpu/kernels/dialect.cl kernels/constants.h kernels/formulas.h
 embed(gpu_templates gpu/kernels/writers.cl gpu/kernels/arrays.cl gpu/kernels/layers.cl gpu/kernels/tied.cl
       gpu/kernels/losses.cl)
 set_property(SOURCE src/gpu/plan.c APPEND PROPERTY INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/generated)
+
+if(RANKLE_TESTS)
+  add_executable(gpu_speed EXCLUDE_FROM_ALL bench/gpu_speed.c)
+  target_include_directories(gpu_speed PRIVATE src)
+  target_link_libraries(gpu_speed PRIVATE rankle_static ${core_libraries})
+endif()

@@ -76,8 +76,8 @@ static rk_status check(int result, const char *action) {
     if (result == 0)
         return RK_OK;
     cu.describe(result, &text);
-    return RK_FAIL(result == OUT_OF_MEMORY ? RK_ERROR_MEMORY : RK_ERROR_FAILED, "CUDA cannot %s: %s (%d)",
-                   action, text ? text : "unknown error", result);
+    return RK_FAIL(result == OUT_OF_MEMORY ? RK_ERROR_MEMORY : RK_ERROR_IO, "CUDA cannot %s: %s (%d)", action,
+                   text ? text : "unknown error", result);
 }
 
 /* A thread may have a context of the host program's, which it gets back after each call. */

@@ -15,11 +15,11 @@ rk_status rk_gpu_load(const char *const *files, const char *const *symbols, size
     for (const char *const *file = files; *file && !library; file++)
         library = dlopen(*file, RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        return RK_FAIL(RK_ERROR_FAILED, "%s", dlerror());
+        return RK_FAIL(RK_ERROR_IO, "%s", dlerror());
     for (size_t i = 0; i < n_symbols; i++) {
         void *address = dlsym(library, symbols[i]);
         if (!address)
-            return RK_FAIL(RK_ERROR_FAILED, "%s is too old: it lacks %s", files[0], symbols[i]);
+            return RK_FAIL(RK_ERROR_IO, "%s is too old: it lacks %s", files[0], symbols[i]);
         memcpy((char *)functions + i * sizeof address, &address, sizeof address);
     }
     return RK_OK;
@@ -46,7 +46,7 @@ rk_status rk_gpu_open(const rk_gpu_info **info) {
     if (!device.driver && !reasons[0])
         return RK_FAIL(RK_ERROR_USAGE, "RANKLE_GPU must be cuda or opencl, or not be set");
     if (!device.driver)
-        return RK_FAIL(RK_ERROR_FAILED, "found no GPU (%s); install the card's driver, or use --device cpu",
+        return RK_FAIL(RK_ERROR_IO, "found no GPU (%s); install the card's driver, or use --device cpu",
                        reasons);
     *info = &device.hardware.info;
     return RK_OK;

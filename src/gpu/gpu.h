@@ -3,7 +3,7 @@
  *
  * Each engine belongs to one thread, and calls that engines make at the same time share launches. To train
  * many models at once, give each a thread; these sleep while the device works. Results do not depend on what
- * else runs. */
+ * else runs. A fault of the device or its compiler is RK_ERROR_IO. */
 #ifndef RK_GPU_GPU_H
 #define RK_GPU_GPU_H
 

@@ -29,7 +29,7 @@ rk_status rk_nvrtc_open(int version) {
         if (rk_gpu_load((const char *[]){name, path, NULL}, symbols, RK_COUNT(symbols), &nvrtc) == RK_OK)
             return RK_OK;
     }
-    return RK_FAIL(RK_ERROR_FAILED, "the driver needs libnvrtc.so.%d or an older one on the library path",
+    return RK_FAIL(RK_ERROR_IO, "the driver needs libnvrtc.so.%d or an older one on the library path",
                    version);
 }
 
@@ -42,7 +42,7 @@ static rk_status refuse(void *program, int result, int architecture) {
     rk_error_set("NVRTC cannot compile the network for sm_%d (%s): %s", architecture, nvrtc.describe(result),
                  log ? log : "");
     free(log);
-    return RK_ERROR_FAILED;
+    return RK_ERROR_IO;
 }
 
 static rk_status build(void *program, int architecture, void **cubin) {
@@ -66,7 +66,7 @@ rk_status rk_nvrtc_compile(const char *source, int architecture, void **cubin) {
     void *program;
     int result = nvrtc.create(&program, source, "rankle.cu", 0, NULL, NULL);
     if (result)
-        return RK_FAIL(RK_ERROR_FAILED, "NVRTC cannot start: %s", nvrtc.describe(result));
+        return RK_FAIL(RK_ERROR_IO, "NVRTC cannot start: %s", nvrtc.describe(result));
     rk_status status = build(program, architecture, cubin);
     nvrtc.destroy(&program);
     return status;

@@ -78,7 +78,7 @@ static void *device, *context, *the_queue;
 static rk_status check(int result, const char *action) {
     if (result == 0)
         return RK_OK;
-    return RK_FAIL(result == MEM_OBJECT_ALLOCATION_FAILURE ? RK_ERROR_MEMORY : RK_ERROR_FAILED,
+    return RK_FAIL(result == MEM_OBJECT_ALLOCATION_FAILURE ? RK_ERROR_MEMORY : RK_ERROR_IO,
                    "OpenCL cannot %s: error %d", action, result);
 }
 
@@ -115,7 +115,7 @@ static rk_status open_opencl(rk_gpu_hardware *hardware) {
     RK_TRY(rk_gpu_load((const char *[]){"libOpenCL.so.1", NULL}, symbols, RK_COUNT(symbols), &cl));
     device = best_device();
     if (!device)
-        return RK_FAIL(RK_ERROR_FAILED, "no driver lists a device");
+        return RK_FAIL(RK_ERROR_IO, "no driver lists a device");
     int result;
     context = cl.create_context(NULL, 1, &device, NULL, NULL, &result);
     RK_TRY(check(result, "open the device"));
@@ -152,7 +152,7 @@ static rk_status refuse(void *program, int result) {
         cl.build_info(program, device, PROGRAM_BUILD_LOG, size, log, NULL);
     rk_error_set("OpenCL cannot compile the network (error %d): %s", result, log ? log : "");
     free(log);
-    return RK_ERROR_FAILED;
+    return RK_ERROR_IO;
 }
 
 static rk_status compile(const char *source, void **kernel) {

@@ -60,7 +60,7 @@ TEST(every_template_compiles_for_sm_80_and_sm_90) {
 
 TEST(a_compiler_error_is_passed_on) {
     void *cubin;
-    assert_fails(rk_nvrtc_compile("__global__ void run() { nonsense; }", 80, &cubin), RK_ERROR_FAILED,
+    assert_fails(rk_nvrtc_compile("__global__ void run() { nonsense; }", 80, &cubin), RK_ERROR_IO,
                  "nonsense");
 }
 

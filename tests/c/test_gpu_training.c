@@ -2,6 +2,7 @@
 #include "base/random.h"
 #include "gpu/device.h"
 #include "support/check.h"
+#include "support/engine_cases.h"
 #include "support/gpu.h"
 
 #include <math.h>
@@ -48,17 +49,17 @@ static int simulate(void **state) {
 
 typedef struct {
     size_t seed, n_rows;
-    bool keeps;
+    bool keeps, on_cpu;
     rk_status status;
     double loss;
     float scores[N_TRACES][N_CLASSES];
 } training;
 
-static rk_status open_engine(size_t seed, rk_net **net, rk_engine **engine) {
+static rk_status open_engine(size_t seed, bool on_cpu, rk_net **net, rk_engine **engine) {
     RK_TRY(rk_net_create(layers, N_SAMPLES, N_CLASSES, net));
     RK_TRY(rk_net_initialise(*net, "he-uniform", seed));
     rk_engine_setup setup = {BATCH, {"rkl", 1.0 / (double)(1 + seed % 3)}, seed % 2 ? "rmsprop" : "adam"};
-    return rk_gpu_engine_create(*net, &setup, engine);
+    return (on_cpu ? rk_engine_create : rk_gpu_engine_create)(*net, &setup, engine);
 }
 
 static rk_status run_epochs(rk_engine *engine, training *t) {
@@ -79,7 +80,7 @@ static void *train(void *argument) {
     training *t = argument;
     rk_net *net = NULL;
     rk_engine *engine = NULL;
-    t->status = open_engine(t->seed, &net, &engine);
+    t->status = open_engine(t->seed, t->on_cpu, &net, &engine);
     t->status = t->status == RK_OK ? run_epochs(engine, t) : t->status;
     rk_engine_free(engine);
     rk_net_free(net);
@@ -106,6 +107,45 @@ TEST(a_training_recovers_the_key) {
     assert_ok(trained.status);
     assert_true(rank_of_key(&untrained) > 1);
     assert_int_equal(rank_of_key(&trained), 1);
+}
+
+TEST(a_short_training_ends_where_the_cpu_engine_does) {
+    static training gpu = {2, 161, .keeps = true}, cpu = {2, 161, .keeps = true, .on_cpu = true};
+    train(&gpu);
+    train(&cpu);
+    assert_ok(gpu.status);
+    assert_ok(cpu.status);
+    assert_near(gpu.loss, cpu.loss, 1e-4 * cpu.loss);
+    for (size_t i = 0; i < N_ATTACK; i++)
+        for (size_t c = 0; c < N_CLASSES; c++)
+            assert_near(gpu.scores[i][c], cpu.scores[i][c], 2e-3);
+}
+
+/* Too large for the oracle: only such a network gets the widest tiles, and sums that are folded twice. */
+TEST(a_large_network_has_the_gradient_of_the_cpu_engine) {
+    engine_case spec = {"large",  "conv:11x1,tanh,bn,avgpool:2,conv:13x25,tanh,avgpool:25",
+                        701,      "hw",
+                        80,       77,
+                        {"nll"},  "adam",
+                        RK_INT16, BY_TRACE};
+    engine_problem problems[2];
+    for (size_t on_cpu = 0; on_cpu < 2; on_cpu++) {
+        engine_problem *p = &problems[on_cpu];
+        rk_engine_setup setup = {spec.batch, spec.loss, spec.optimizer};
+        rk_engine *engine;
+        double loss;
+        engine_problem_make(&spec, p);
+        p->steps.gradient = RK_NEW(&p->arena, float, p->net->n_trainable);
+        assert_ok((on_cpu ? rk_engine_create : rk_gpu_engine_create)(p->net, &setup, &engine));
+        assert_ok(rk_engine_train(engine, &p->steps, &loss));
+        rk_engine_free(engine);
+    }
+    for (size_t i = 0; i < problems[0].net->n_trainable; i++)
+        assert_near(problems[0].steps.gradient[i], problems[1].steps.gradient[i], 1e-6);
+    for (size_t i = 0; i < 2; i++) {
+        rk_net_free(problems[i].net);
+        rk_arena_free(&problems[i].arena);
+    }
 }
 
 TEST(models_that_share_launches_give_the_same_bits_as_alone) {
@@ -147,7 +187,7 @@ TEST(a_long_call_gives_the_same_bits_as_two_short_ones) {
         size_t n_first = split * 500 * BATCH;
         rk_engine *engine;
         double loss;
-        assert_ok(open_engine(0, &nets[split], &engine));
+        assert_ok(open_engine(0, false, &nets[split], &engine));
         assert_ok(
             rk_engine_train(engine, &(rk_steps){&feed, &rivals, rows, n_first, falling, shifts}, &loss));
         rk_steps rest = {
@@ -169,8 +209,8 @@ TEST(only_kept_traces_are_served_from_the_device) {
     rk_feed all = {own, RK_INT8, 3, N_SAMPLES}, tail = {own[1], RK_INT8, 2, N_SAMPLES};
     rk_net *nets[2];
     rk_engine *keeper, *other;
-    assert_ok(open_engine(0, &nets[0], &keeper));
-    assert_ok(open_engine(0, &nets[1], &other));
+    assert_ok(open_engine(0, false, &nets[0], &keeper));
+    assert_ok(open_engine(0, false, &nets[1], &other));
     assert_ok(rk_gpu_keep(keeper, &all));
     assert_ok(rk_engine_predict(other, &all, before[0]));
 
@@ -193,7 +233,7 @@ TEST(a_diverged_network_has_no_finite_loss) {
     rk_net *net;
     rk_engine *engine;
     double loss;
-    assert_ok(open_engine(0, &net, &engine));
+    assert_ok(open_engine(0, false, &net, &engine));
     net->parameters[0] = NAN;
     assert_ok(rk_engine_train(engine, &(rk_steps){&feed, &rivals, rows, BATCH, rates}, &loss));
     assert_false(isfinite(loss));
@@ -237,6 +277,8 @@ TEST(blocks_of_memory_never_overlap) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_training_recovers_the_key),
+        cmocka_unit_test(a_short_training_ends_where_the_cpu_engine_does),
+        cmocka_unit_test(a_large_network_has_the_gradient_of_the_cpu_engine),
         cmocka_unit_test(models_that_share_launches_give_the_same_bits_as_alone),
         cmocka_unit_test(a_long_call_gives_the_same_bits_as_two_short_ones),
         cmocka_unit_test(only_kept_traces_are_served_from_the_device),
