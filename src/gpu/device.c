@@ -1,5 +1,6 @@
 #include "gpu/device.h"
 #include "base/text.h"
+#include "rankle/gpu.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -49,6 +50,13 @@ rk_status rk_gpu_open(const rk_gpu_info **info) {
         return RK_FAIL(RK_ERROR_IO, "found no GPU (%s); install the card's driver, or use --device cpu",
                        reasons);
     *info = &device.hardware.info;
+    return RK_OK;
+}
+
+rk_status rk_gpu_name(const char **name) {
+    const rk_gpu_info *info;
+    RK_TRY(rk_gpu_open(&info));
+    *name = info->name;
     return RK_OK;
 }
 
