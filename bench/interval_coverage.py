@@ -29,7 +29,9 @@ def measure(
 
 def true_figures(signal: float, n_attacks: int, rng: np.random.Generator) -> dict[str, float]:
     sums = np.zeros((n_attacks, 256), np.float32)
-    settled, entropy, success = np.ones(n_attacks), [], []
+    settled = np.ones(n_attacks)
+    entropy: list[float] = []
+    success: list[float] = []
     while not success or success[-1] < 0.999:
         texts, scores = measure(n_attacks, signal, rng)
         sums += np.take_along_axis(scores, RIVALS[texts[:, 0]], 1)

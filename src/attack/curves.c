@@ -104,13 +104,12 @@ static rk_status keep_curve(rk_arena *arena, const sampling *job, rk_grid kept, 
 }
 
 /* The ends are whole numbers of traces. Over a quarter of the set a count is only a lower bound, as all
- * orders end alike.
- */
+ * orders end alike. Halves meet that limit sooner, so the interval reaches at least as far up as down. */
 static rk_figure round_count(const sampling *job, double value, double draws[N_HALVES]) {
     double n_traces = (double)job->table.n_traces;
     rk_figure count = surround(value, draws);
-    return (rk_figure){count.value, fmin(fmax(floor(count.low), 1), n_traces),
-                       count.value > n_traces / 4 ? INFINITY : ceil(count.high)};
+    double high = value > n_traces / 4 ? INFINITY : fmax(ceil(count.high), round(value * value / count.low));
+    return (rk_figure){value, fmin(floor(count.low), n_traces), high};
 }
 
 static rk_figure read_count(const sampling *job, double (*read)(const rk_tally *, rk_grid)) {

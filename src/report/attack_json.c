@@ -1,5 +1,5 @@
 #include "rankle/attack_job.h"
-#include "report/json.h"
+#include "report/traces.h"
 
 static json_t *byte_or_null(int value) { return value < 0 ? json_null() : json_integer(value); }
 
@@ -93,9 +93,7 @@ static json_t *several_json(const rk_attack_run *run) {
 }
 
 rk_status rk_attack_run_json(const rk_attack_run *run, char **json) {
-    char mends[256];
-    rk_mends_describe(&run->mends, mends, sizeof mends);
     json_t *root = run->n_bytes == 1 ? rk_json_attack(run->bytes[0], true) : several_json(run);
     root = rk_json_set(root, "data", rk_json_text(run->data));
-    return rk_json_finish(rk_json_set(root, "mends", rk_json_text(*mends ? mends : NULL)), json);
+    return rk_json_finish(rk_json_set(root, "mends", rk_json_mends(&run->mends)), json);
 }
