@@ -9,7 +9,7 @@
 
 enum {
     N_PROBES = 256,
-    N_ROUNDS = 3,
+    N_ROUNDS = 4,
     SHORTEST = 64,
     LONGEST_REFERENCE = 4096,
     WIDEST_SEARCH = 1024,
@@ -22,44 +22,64 @@ static const double least_gain = 0.2;
 
 rk_status rk_alignment_check(const rk_alignment *alignment, size_t n_samples) {
     size_t shift = alignment->max_shift, start = alignment->start, length = alignment->length;
-    if (length && (shift > RK_MAX_SHIFT || start < shift || start > n_samples || length > n_samples ||
-                   start + length + shift > n_samples))
+    if (length &&
+        (shift > RK_MAX_SHIFT || shift >= length || start > n_samples || length > n_samples - start))
         return RK_FAIL(RK_ERROR_DATA,
                        "a reference of %zu samples from %zu, with shifts of %zu, does not fit %zu samples",
                        length, start, shift, n_samples);
     return RK_OK;
 }
 
-static size_t scratch_size(const rk_alignment *alignment) {
-    return alignment->length + 4 * alignment->max_shift + 2 * RK_TILE + 2;
+/* The sums of the first values of a signal, and of their squares. */
+typedef struct {
+    double sum, squares;
+} running;
+
+static void accumulate(const float *values, size_t count, running *totals) {
+    running total = totals[0] = (running){0};
+    for (size_t t = 0; t < count; t++) {
+        total.sum += values[t];
+        total.squares += (double)values[t] * values[t];
+        totals[t + 1] = total;
+    }
 }
 
-/* The shift s for which trace[start + s ...] has the highest correlation with the reference. */
-static int find_shift(const rk_alignment *alignment, const char *trace, rk_dtype dtype, float *scratch) {
-    size_t length = alignment->length, reach = alignment->max_shift, n_lags = 2 * reach + 1;
-    float *signal = scratch, *products = scratch + length + n_lags + RK_TILE;
-    rk_convert_kernels_get()->to_float(trace + (alignment->start - reach) * rk_dtype_size(dtype), dtype,
-                                       length + 2 * reach, signal);
-    float origin = signal[0];
-    for (size_t t = 0; t < length + 2 * reach; t++)
-        signal[t] -= origin;
-    rk_leakage_kernels_get()->correlate(alignment->reference, length, signal, n_lags, products);
+typedef struct {
+    float *signal, *products;
+    running *of_signal, *of_reference;
+} workspace;
 
-    double sum = 0, squares = 0, best = 0;
+/* The shift s for which trace[start + s ...] has the highest correlation with the reference, where the two
+ * overlap. A reference that kept clear of the ends would be too short to tell one clock cycle from the next.
+ */
+static int find_shift(const rk_alignment *alignment, const char *trace, rk_dtype dtype, size_t n_samples,
+                      const workspace *work) {
+    size_t length = alignment->length, reach = alignment->max_shift, start = alignment->start;
+    /* signal[t] is sample start - reach + t; it is 0 outside first .. end - 1. */
+    size_t first = reach - rk_min(reach, start), end = rk_min(length + 2 * reach, n_samples + reach - start);
+    const rk_leakage_kernels *kernels = rk_leakage_kernels_get();
+    rk_convert_kernels_get()->to_float(trace + (start + first - reach) * rk_dtype_size(dtype), dtype,
+                                       end - first, work->signal + first);
+    float origin = work->signal[first];
+    for (size_t t = first; t < end; t++)
+        work->signal[t] -= origin;
+    kernels->correlate(alignment->reference, length, work->signal, 2 * reach + 1, work->products);
+    accumulate(work->signal, end, work->of_signal);
+
+    double best = 0;
     size_t best_lag = reach;
-    for (size_t t = 0; t + 1 < length + n_lags; t++) {
-        sum += signal[t];
-        squares += (double)signal[t] * signal[t];
-        if (t + 1 < length)
-            continue;
-        size_t lag = t + 1 - length;
-        double spread = squares - sum * sum / (double)length, product = products[lag];
+    for (size_t lag = 0; lag <= 2 * reach; lag++) {
+        size_t from = rk_max(lag, first), to = rk_min(lag + length, end);
+        const running *x = work->of_signal, *y = work->of_reference;
+        double share = 1 / (double)(to - from), x_sum = x[to].sum - x[from].sum,
+               y_sum = y[to - lag].sum - y[from - lag].sum;
+        double product = work->products[lag] - x_sum * y_sum * share;
+        double spread = (x[to].squares - x[from].squares - x_sum * x_sum * share) *
+                        (y[to - lag].squares - y[from - lag].squares - y_sum * y_sum * share);
         if (product > 0 && spread > 0 && product * product > best * spread) {
             best = product * product / spread;
             best_lag = lag;
         }
-        sum -= signal[lag];
-        squares -= (double)signal[lag] * signal[lag];
     }
     return (int)best_lag - (int)reach;
 }
@@ -80,16 +100,17 @@ typedef struct {
     size_t n_traces, n_samples, stride;
     char *aligned; /* NULL to find the shifts alone */
     int *shifts;   /* may be NULL */
-    float *scratch;
+    workspace *workspaces;
 } aligning;
 
 static void align_block(void *context, size_t task, size_t worker) {
     const aligning *job = context;
     size_t size = rk_dtype_size(job->dtype);
-    float *scratch = job->scratch + worker * scratch_size(job->alignment);
     for (size_t i = task * BLOCK; i < rk_min(job->n_traces, (task + 1) * BLOCK); i++) {
         const char *trace = job->samples + i * job->stride * size;
-        int shift = job->alignment->length ? find_shift(job->alignment, trace, job->dtype, scratch) : 0;
+        int shift = job->alignment->length ? find_shift(job->alignment, trace, job->dtype, job->n_samples,
+                                                        &job->workspaces[worker])
+                                           : 0;
         if (job->shifts)
             job->shifts[i] = shift;
         if (job->aligned)
@@ -99,10 +120,18 @@ static void align_block(void *context, size_t task, size_t worker) {
 
 static rk_status run(aligning job, rk_pool *pool) {
     rk_arena arena = {0};
-    job.scratch = RK_NEW(&arena, float, rk_pool_size(pool) * scratch_size(job.alignment));
+    size_t length = job.alignment->length, n_lags = 2 * job.alignment->max_shift + 1;
+    running *of_reference = RK_NEW(&arena, running, length + 1);
+    job.workspaces = RK_NEW(&arena, workspace, rk_pool_size(pool));
+    for (size_t w = 0; job.workspaces && w < rk_pool_size(pool); w++)
+        job.workspaces[w] = (workspace){RK_NEW(&arena, float, length + n_lags + RK_TILE),
+                                        RK_NEW(&arena, float, n_lags + RK_TILE),
+                                        RK_NEW(&arena, running, length + n_lags), of_reference};
     rk_status status = rk_arena_check(&arena);
-    if (status == RK_OK)
+    if (status == RK_OK) {
+        accumulate(job.alignment->reference, length, of_reference);
         rk_pool_run(pool, rk_ceil_div(job.n_traces, BLOCK), align_block, &job);
+    }
     rk_arena_free(&arena);
     return status;
 }
@@ -161,7 +190,7 @@ static double average(const probes *set, size_t n_traces) {
 
 /* The middle of the mean trace. */
 static rk_alignment cut_reference(const probes *set, size_t max_shift) {
-    size_t length = rk_min(set->job.n_samples - 2 * max_shift, LONGEST_REFERENCE);
+    size_t length = rk_min(set->job.n_samples, LONGEST_REFERENCE);
     size_t start = (set->job.n_samples - length) / 2;
     double level = 0;
     for (size_t t = 0; t < length; t++)
@@ -173,14 +202,14 @@ static rk_alignment cut_reference(const probes *set, size_t max_shift) {
 
 static int by_value(const void *one, const void *other) { return *(const int *)one - *(const int *)other; }
 
-/* Counts shifts from their median, and returns the largest. */
+/* Counts shifts from their median, and returns the largest but for a few strays. */
 static size_t recentre(probes *set) {
-    size_t n = set->job.n_traces;
+    size_t n = set->job.n_traces, strays = n / 100;
     int sorted[N_PROBES];
     qsort(memcpy(sorted, set->shifts, sizeof sorted), n, sizeof *sorted, by_value);
     for (size_t i = 0; i < n; i++)
         set->shifts[i] -= sorted[n / 2];
-    return rk_max((size_t)(sorted[n - 1] - sorted[n / 2]), (size_t)(sorted[n / 2] - sorted[0]));
+    return rk_max((size_t)(sorted[n - 1 - strays] - sorted[n / 2]), (size_t)(sorted[n / 2] - sorted[strays]));
 }
 
 static rk_status fit(rk_arena *arena, probes *set, rk_pool *pool, rk_alignment *alignment) {

@@ -10,7 +10,7 @@ enum { RK_MAX_SHIFT = 4096 };
 /* A view: it owns nothing. With `length` 0 it leaves traces as they are. */
 typedef struct {
     size_t start, length;   /* the samples that the reference stands for, once aligned */
-    size_t max_shift;       /* tried each way; start >= max_shift, and as many samples follow the reference */
+    size_t max_shift;       /* tried each way; less than `length` */
     const float *reference; /* [length] with mean 0 */
 } rk_alignment;
 
