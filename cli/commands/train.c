@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 static void print_kept(const rk_training *training, size_t rule, const char *output) {
     const rk_kept *kept = &training->kept[rule];
@@ -27,6 +28,8 @@ static void print_training(const rk_training *training, const char *output) {
     printf("Trained %zu network%s of %zu parameters on %zu traces, with %zu to validate, in %.2f s\n",
            training->n_members, training->n_members == 1 ? "" : "s", training->n_parameters,
            training->n_training, training->n_validation, training->seconds);
+    if (strcmp(training->device, "cpu") != 0)
+        printf("Device: %s\n", training->device);
     if (*mends)
         printf("Mended: %s\n", mends);
     for (size_t rule = 0; rule < training->n_rules; rule++)

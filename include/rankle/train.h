@@ -26,6 +26,7 @@ typedef struct {
     double seconds;  /* from reading the traces to the calibrated model */
     double n_passed; /* traces that went through a training step, over all epochs and members */
     size_t n_members;
+    const char *device; /* "cpu", or the GPU's name */
     rk_mends mends;
     bool interrupted;
 } rk_training;

@@ -47,6 +47,7 @@ rk_status rk_training_json(const rk_training *training, char **json) {
     root = rk_json_set(root, "n_validation", rk_json_size(training->n_validation));
     root = rk_json_set(root, "n_parameters", rk_json_size(training->n_parameters));
     root = rk_json_set(root, "mends", rk_json_text(*mends ? mends : NULL));
+    root = rk_json_set(root, "device", rk_json_text(training->device));
     root = rk_json_set(root, "seconds", rk_json_real(training->seconds));
     root = rk_json_set(root, "traces_per_second", rk_json_real(training->n_passed / training->seconds));
     root = rk_json_set(root, "rules", rules);

@@ -19,7 +19,8 @@ static size_t batch_size(const rk_loop *loop) {
     return rk_min(option(loop, "batch"), loop->course->training.feed.n_traces);
 }
 
-double rk_one_cycle(double progress) {
+/* The rate over its peak, `progress` of the way through the steps. */
+static double one_cycle(double progress) {
     if (progress <= 0.8)
         return 1 - 0.9 * fabs(progress - 0.4) / 0.4;
     return 0.1 - 0.099 * (progress - 0.8) / 0.2;
@@ -83,7 +84,7 @@ static void draw_epoch(rk_loop *loop, size_t n_steps) {
     bool cycles = rk_options_is(options, "schedule", "one-cycle");
     for (size_t step = 0; step < n_steps; step++)
         loop->rates[step] =
-            (float)(peak * (cycles ? rk_one_cycle((double)(loop->n_epochs * n_steps + step) / n_all) : 1));
+            (float)(peak * (cycles ? one_cycle((double)(loop->n_epochs * n_steps + step) / n_all) : 1));
 }
 
 static rk_status check_loss(const rk_loop *loop, double loss) {

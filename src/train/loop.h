@@ -34,7 +34,4 @@ typedef struct {
 rk_status rk_loop_run(const rk_course *course, size_t member, rk_loop *loop);
 void rk_loop_close(rk_loop *loop);
 
-/* The one-cycle rate over its peak, `progress` of the way through the steps. */
-double rk_one_cycle(double progress);
-
 #endif

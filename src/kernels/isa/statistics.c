@@ -5,12 +5,16 @@
 
 INLINE void add_typed_rows(const char *rows, size_t n_rows, size_t pitch, size_t n_samples,
                            const rk_position_sums *to, rk_dtype dtype) {
+    size_t size = rk_dtype_size(dtype);
     for (size_t at = 0; at < n_samples; at += LANES) {
+        size_t ahead =
+            n_rows * pitch + at * size; /* the next call's rows: columns defeat the processor's guess */
         vf origin = vload(to->origin + at), lowest = vload(to->lowest + at),
            highest = vload(to->highest + at);
         vf sum = vzero(), square = vzero();
         for (size_t i = 0; i < n_rows; i++) {
             const char *row = rows + i * pitch;
+            __builtin_prefetch(row + ahead);
             vf x = at + LANES <= n_samples ? vload_samples(row, at, dtype)
                                            : vload_last_samples(row, at, n_samples - at, dtype);
             lowest = vmin(lowest, x);
