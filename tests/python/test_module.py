@@ -1,5 +1,6 @@
 """The Python module gives the command's results, from files and from arrays."""
 
+import json
 import pickle
 from xml.etree import ElementTree
 
@@ -140,3 +141,13 @@ def test_an_ensemble_weighs_its_members(device, model):
         rk.predict(rk.Model.combine([model, other], [0.25, 0.75]), device) - first / 4 - second * 0.75
     )
     assert np.ptp(difference, axis=1).max() < 1e-3 < np.ptp(first - second, axis=1).max()
+
+
+def test_evaluate(rankle, device, tmp_path):
+    rankle("evaluate", device, "--byte=2", "-o", tmp_path)
+    expected = json.loads((tmp_path / "result.json").read_text())
+    assert figures(rk.evaluate(device, byte=2)) == figures(expected)
+    samples, fields = arrays(device, "Profiling_traces")
+    result = rk.evaluate(samples, plaintext=fields["plaintext"][:], key=fields["key"], byte=2)
+    assert result.bytes[0]["byte"] == 2
+    assert "&lt;svg" in result._repr_html_()
