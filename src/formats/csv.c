@@ -8,8 +8,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
-enum { BLOCK_VALUES = 1 << 16 };
+enum { BLOCK_VALUES = 1 << 16, FEWEST_COUNTED = 4 };
 
 typedef struct {
     rk_arena scratch;
@@ -21,40 +22,53 @@ typedef struct {
     size_t n_rows, n_waiting, block_rows;
     rk_store store;
     unsigned style;
-    bool counts_rows; /* the first column of numbers goes 0, 1, 2, ... or 1, 2, 3, ... */
+    rk_column *counter; /* the first sample column, for as long as it goes 0, 1, 2, ... or 1, 2, 3, ... */
     double first_count;
-    uint8_t *hex; /* [n_rows][hex_width] */
-    size_t hex_width, hex_rows;
+    uint8_t *hex; /* [n_rows][shape.n_bytes] */
+    size_t hex_rows;
 } table;
 
-static rk_status refuse_cell(const table *job, size_t column, const char *trouble) {
-    rk_cell cell = job->lines.cells[column];
-    return RK_FAIL(RK_ERROR_DATA, "%s: line %zu, column %zu holds '%.*s', %s", job->lines.blob->name,
-                   job->lines.number, column + 1, (int)rk_min(cell.length, 70), cell.text, trouble);
+static rk_status parse_number(table *job, size_t c, double *value) {
+    rk_cell cell = job->lines.cells[c];
+    unsigned style = 0;
+    if (!rk_cell_number(cell, value, &style))
+        return rk_lines_refuse(&job->lines, c, "which is not a number");
+    /* Row numbers are whole however the samples are written. */
+    job->style |= &job->shape.columns[c] == job->counter && style == RK_WROTE_WHOLE ? 0 : style;
+    if ((job->style & RK_WROTE_POINT) && (job->style & RK_WROTE_COMMA))
+        return rk_lines_refuse(&job->lines, c,
+                               "so the file has both decimal points and commas; write one kind");
+    rk_store store = rk_store_for(*value, cell.length);
+    job->store = store > job->store ? store : job->store;
+    return RK_OK;
+}
+
+/* The first row gave a column its kind, so if it alone has text there, the fault is its own. */
+static rk_status refuse_first_row(table *job, size_t c) {
+    char trouble[100];
+    rk_format(trouble, sizeof trouble, "which is neither a number nor hex, as that of line %zu is",
+              job->lines.number);
+    rk_lines_rewind(&job->lines);
+    while (job->lines.number < job->shape.first_line)
+        RK_TRY(rk_lines_next(&job->lines));
+    RK_TRY(rk_lines_split(&job->lines, job->shape.separator));
+    return rk_lines_refuse(&job->lines, c, trouble);
 }
 
 static rk_status parse_cells(table *job, double *values, uint8_t *hex) {
     for (size_t c = 0; c < job->shape.n_columns; c++) {
-        rk_cell cell = job->lines.cells[c];
-        uint8_t kind = job->shape.kinds[c], bytes[RK_LONGEST_HEX];
-        if (kind == RK_COLUMN_NUMBER) {
-            if (!rk_cell_number(cell, values, &job->style))
-                return refuse_cell(
-                    job, c, "which is not a number; write plain numbers, with no units or thousands marks");
-            if ((job->style & RK_WROTE_POINT) && (job->style & RK_WROTE_COMMA))
-                return refuse_cell(job, c,
-                                   "so the file has both decimal points and commas; write one kind, with no "
-                                   "thousands marks");
-            rk_store store = rk_store_for(*values++, cell.length);
-            job->store = store > job->store ? store : job->store;
-        } else if (kind != RK_COLUMN_TEXT) {
-            if (rk_cell_hex(cell, bytes) != kind)
-                return refuse_cell(job, c, "which is not hex of the same length as the rows above");
-            hex = mempcpy(hex, bytes, kind);
-        } else if (cell.length && rk_csv_count_values(&(rk_lines){.cells = &cell, .n_cells = 1})) {
-            return refuse_cell(
-                job, c,
-                "but that column has no value in the first row of data; fill it in or remove that row");
+        const rk_column *column = &job->shape.columns[c];
+        uint8_t bytes[RK_LONGEST_HEX];
+        if (column->kind == RK_COLUMN_NUMBER) {
+            RK_TRY(parse_number(job, c, &values[column->place]));
+        } else if (column->kind != RK_COLUMN_TEXT) {
+            if (rk_cell_hex(job->lines.cells[c], bytes) != column->kind)
+                return rk_lines_refuse(&job->lines, c,
+                                       "which is not hex of the same length as the rows above");
+            memcpy(hex + column->place, bytes, column->kind);
+        } else if (column->heading != RK_HEADING_IGNORED &&
+                   rk_cell_kind(job->lines.cells[c]) != RK_COLUMN_TEXT) {
+            return refuse_first_row(job, c);
         }
     }
     return RK_OK;
@@ -70,30 +84,43 @@ static rk_status flush(table *job) {
 
 static rk_status grow_hex(table *job) {
     job->hex_rows = 2 * job->hex_rows + 1;
-    uint8_t *larger = realloc(job->hex, job->hex_rows * job->hex_width + 1);
+    uint8_t *larger = realloc(job->hex, job->hex_rows * job->shape.n_bytes + 1);
     job->hex = larger ? larger : job->hex;
     return larger ? RK_OK : RK_FAIL(RK_ERROR_MEMORY, "out of memory");
 }
 
-static rk_status add_row(table *job) {
+/* A comment, a note, the header again, or a spreadsheet's line of totals. */
+static bool is_aside(const table *job) {
+    static const char *const totals[] = {"total", "sum", "mean", "average"};
     const rk_lines *lines = &job->lines;
     rk_cell header = job->shape.header;
-    if (header.length == lines->line.length && memcmp(header.text, lines->line.text, header.length) == 0 &&
-        lines->number > job->shape.first_line)
-        return RK_OK;
-    if (lines->comment || (lines->n_cells != job->shape.n_columns && rk_csv_count_values(lines) == 0))
-        return RK_OK;
+    if (lines->number == job->shape.first_line)
+        return false;
+    for (size_t i = 0; lines->n_cells && i < RK_COUNT(totals); i++)
+        if (lines->cells[0].length == strlen(totals[i]) &&
+            strncasecmp(lines->cells[0].text, totals[i], strlen(totals[i])) == 0)
+            return true;
+    return lines->comment ||
+           (header.length == lines->line.length &&
+            memcmp(header.text, lines->line.text, header.length) == 0) ||
+           (lines->n_cells != job->shape.n_columns && rk_csv_count_values(lines) == 0);
+}
+
+static rk_status add_row(table *job) {
+    const rk_lines *lines = &job->lines;
     if (lines->n_cells != job->shape.n_columns)
         return RK_FAIL(
             RK_ERROR_DATA, "%s: line %zu has %zu columns, but line %zu has %zu; all traces need one length",
             lines->blob->name, lines->number, lines->n_cells, job->shape.first_line, job->shape.n_columns);
     if (job->n_rows == job->hex_rows)
         RK_TRY(grow_hex(job));
-    double *values = job->block + job->n_waiting * job->numbers->n_columns;
-    RK_TRY(parse_cells(job, values, job->hex + job->n_rows * job->hex_width));
-    if (job->n_rows == 0)
-        job->counts_rows = (job->first_count = *values) == 0 || *values == 1;
-    job->counts_rows &= *values == job->first_count + (double)job->n_rows++;
+    double *values = job->block + job->n_waiting * job->shape.n_numbers;
+    RK_TRY(parse_cells(job, values, job->hex + job->n_rows * job->shape.n_bytes));
+    if (job->counter && job->n_rows == 0)
+        job->first_count = values[job->counter->place] == 1;
+    if (job->counter && values[job->counter->place] != job->first_count + (double)job->n_rows)
+        job->counter = NULL;
+    job->n_rows++;
     return ++job->n_waiting == job->block_rows ? flush(job) : RK_OK;
 }
 
@@ -101,7 +128,7 @@ static rk_status add_row(table *job) {
 static rk_status check_style(const table *job) {
     bool doubtful =
         job->style & RK_WROTE_COMMA || (job->style & RK_WROTE_POINT && job->shape.separator == ';');
-    if (!doubtful || job->style & RK_WROTE_FRACTION || !(job->style & RK_WROTE_WHOLE) || job->counts_rows)
+    if (!doubtful || job->style & RK_WROTE_FRACTION || !(job->style & RK_WROTE_WHOLE))
         return RK_OK;
     return RK_FAIL(
         RK_ERROR_DATA,
@@ -111,61 +138,54 @@ static rk_status check_style(const table *job) {
 }
 
 static rk_status parse_rows(table *job) {
-    size_t n_numbers = 0;
-    for (size_t c = 0; c < job->shape.n_columns; c++) {
-        n_numbers += job->shape.kinds[c] == RK_COLUMN_NUMBER;
-        job->hex_width += job->shape.kinds[c] > RK_COLUMN_NUMBER ? job->shape.kinds[c] : 0;
-    }
+    size_t n_numbers = job->shape.n_numbers;
+    for (size_t c = 0; c < n_numbers && !job->counter && n_numbers > 1; c++)
+        job->counter = job->shape.sorted[c]->heading == RK_HEADING_NONE ? job->shape.sorted[c] : NULL;
     job->block_rows = rk_ceil_div(BLOCK_VALUES, n_numbers + 1);
-    job->block = RK_NEW(&job->scratch, double, job->block_rows *n_numbers + 1);
+    job->block = rk_arena_take(&job->scratch, job->block_rows, n_numbers * sizeof *job->block);
     job->numbers = rk_arena_copy(&job->catalog->arena, &(rk_numbers){&job->catalog->spool, n_numbers},
                                  sizeof(rk_numbers));
     RK_TRY(rk_arena_check(&job->scratch));
     RK_TRY(rk_arena_check(&job->catalog->arena));
     while (job->lines.line.text) {
         RK_TRY(rk_lines_split(&job->lines, job->shape.separator));
-        RK_TRY(add_row(job));
+        RK_TRY(is_aside(job) ? RK_OK : add_row(job));
         RK_TRY(rk_lines_next(&job->lines));
     }
+    if (job->counter && job->n_rows >= FEWEST_COUNTED)
+        job->counter->heading = RK_HEADING_IGNORED;
     RK_TRY(flush(job));
     return check_style(job);
 }
 
-/* Neighbouring columns of one sort and heading, with any columns of text between them. */
+/* The columns of one sort and heading. */
 typedef struct {
     bool hex;
     uint8_t heading;
     size_t first, count; /* among the numbers, or the hex bytes */
 } group;
 
-static size_t find_groups(const table *job, group *groups) {
-    size_t n_groups = 0, used[2] = {0};
-    for (size_t c = 0; c < job->shape.n_columns; c++) {
-        uint8_t kind = job->shape.kinds[c], heading = job->shape.headings[c];
-        bool hex = kind > RK_COLUMN_NUMBER;
-        if (kind == RK_COLUMN_TEXT)
+static size_t find_groups(const rk_csv_shape *shape, group *groups) {
+    size_t n_groups = 0;
+    for (size_t c = 0; c < shape->n_columns; c++) {
+        const rk_column *column = shape->sorted[c];
+        bool hex = column->kind > RK_COLUMN_NUMBER;
+        if (column->kind == RK_COLUMN_TEXT || column->heading == RK_HEADING_IGNORED)
             continue;
-        bool others = job->numbers->n_columns > 1 || job->hex_width;
-        if (!hex && used[0] == 0 && job->counts_rows && job->n_rows >= 4 && others &&
-            heading == RK_HEADING_NONE)
-            heading = RK_HEADING_COUNTER;
-        group *last = n_groups ? &groups[n_groups - 1] : NULL;
-        if (last && last->hex == hex && last->heading == heading && last->first + last->count == used[hex])
-            last->count += kind;
-        else if (heading != RK_HEADING_COUNTER || !others)
-            groups[n_groups++] = (group){hex, heading, used[hex], kind};
-        used[hex] += kind;
+        if (n_groups == 0 || groups[n_groups - 1].hex != hex ||
+            groups[n_groups - 1].heading != column->heading)
+            groups[n_groups++] = (group){hex, column->heading, column->place};
+        groups[n_groups - 1].count += column->kind;
     }
     return n_groups;
 }
 
 /* A file with one group is named as a .npy file is. */
 static rk_status add_groups(table *job, const char *stem) {
-    group *groups = RK_NEW(&job->scratch, group, job->shape.n_columns);
-    uint8_t *hex = rk_arena_copy(&job->catalog->arena, job->hex, job->n_rows * job->hex_width);
-    RK_TRY(rk_arena_check(&job->scratch));
+    uint8_t *hex = rk_arena_copy(&job->catalog->arena, job->hex, job->n_rows * job->shape.n_bytes);
     RK_TRY(rk_arena_check(&job->catalog->arena));
-    size_t n_groups = find_groups(job, groups);
+    group groups[2 * RK_N_HEADINGS];
+    size_t n_groups = find_groups(&job->shape, groups);
     for (const group *at = groups; at < groups + n_groups; at++) {
         char name[NAME_MAX + 32];
         const char *role = at->heading < RK_N_ROLES ? rk_role_name(at->heading) : at->hex ? "data" : "traces";
@@ -178,7 +198,7 @@ static rk_status add_groups(table *job, const char *stem) {
                           .line_length = at->count,
                           .element = {'u', 1},
                           .read = rk_array_read_memory,
-                          .pitch = job->hex_width,
+                          .pitch = job->shape.n_bytes,
                           .state = at->hex ? hex + at->first : NULL};
         RK_TRY(rk_catalog_add(job->catalog,
                               at->hex ? bytes : rk_numbers_array(job->numbers, name, at->first, at->count)));
@@ -193,6 +213,10 @@ rk_status rk_read_csv(rk_catalog *catalog, const rk_blob *blob, const char *stem
         status = parse_rows(&job);
     if (status == RK_OK)
         status = add_groups(&job, stem);
+    if (status == RK_OK && job.shape.n_strays)
+        rk_progress_notice(catalog->options,
+                           "%s: passing over the column '%s'%s, whose heading is no sample's", blob->name,
+                           job.shape.first_stray, job.shape.n_strays > 1 ? " and others" : "");
     free(job.hex);
     rk_lines_free(&job.lines);
     rk_arena_free(&job.scratch);

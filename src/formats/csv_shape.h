@@ -5,21 +5,34 @@
 #include "formats/csv_text.h"
 #include "formats/roles.h"
 
-/* A column's kind is one of these, or else its number of hex bytes. */
-enum { RK_COLUMN_TEXT, RK_COLUMN_NUMBER };
-
 /* What a column's heading makes it: a role, or one of these. */
-enum { RK_HEADING_NONE = RK_N_ROLES, RK_HEADING_COUNTER };
+enum { RK_HEADING_NONE = RK_N_ROLES, RK_HEADING_IGNORED, RK_N_HEADINGS };
+
+typedef struct {
+    uint8_t kind, heading;
+    size_t number; /* that its heading ends in, or else its position: the order within its heading */
+    size_t place;  /* among a row's numbers, or its hex bytes */
+} rk_column;
 
 typedef struct {
     char separator;
     size_t first_line, n_columns;
-    uint8_t *kinds, *headings; /* [n_columns] */
-    rk_cell header;            /* the whole line; empty if there is none */
+    rk_column *columns;
+    rk_column **sorted; /* numbers, then hex; each by heading and number. Text comes last */
+    size_t n_numbers, n_bytes;
+    rk_cell header;  /* the whole line; empty if there is none */
+    size_t n_strays; /* numeric columns that are ignored because their headings are unlike the samples' */
+    char first_stray[RK_SHOWN_CELL];
 } rk_csv_shape;
 
 /* Leaves `lines` on the first line of data. */
 rk_status rk_csv_find_shape(rk_lines *lines, rk_arena *arena, rk_csv_shape *shape);
+
+/* Reads the current line as the header: all of it if it has a cell for each column, else its hex columns. */
+void rk_csv_read_headings(const rk_lines *lines, rk_csv_shape *shape);
+
+/* Fills `sorted`, the places and the counts. */
+void rk_csv_place_columns(rk_csv_shape *shape);
 
 /* The cells of the current line that are numbers or hex. */
 size_t rk_csv_count_values(const rk_lines *lines);

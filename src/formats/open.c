@@ -19,10 +19,7 @@ static bool is_project(const uint8_t *head, size_t size) {
     return memmem(head, size, "[Trace Management]", 18) != NULL;
 }
 
-/* UTF-16, which spreadsheets write, has a mark; other text has no zero byte. */
-static bool is_text(const uint8_t *head, size_t size) {
-    return !memchr(head, 0, size) || memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0;
-}
+static bool is_text(const uint8_t *head, size_t size) { return !memchr(head, 0, size); }
 
 /* The first row that fits wins. `extensions` pick the files of a folder, and name the format of one that is
  * too damaged to be known by its content. */
@@ -39,6 +36,19 @@ static const struct format {
     {"TRS", ".trs", NULL, rk_looks_like_trs, rk_read_trs},
     {"ChipWhisperer", ".cwp", NULL, is_project, rk_read_project},
     {"CSV", ".csv .tsv", NULL, is_text, rk_read_csv},
+};
+
+/* What people have in place of their data, by its first bytes. */
+static const struct {
+    const char *magic, *trouble;
+} impostors[] = {
+    {"version https://git-lfs", "is a Git LFS pointer, not the data; fetch it with `git lfs pull`"},
+    {"<!doctype html", "is a web page, not the data; download the raw file"},
+    {"<html", "is a web page, not the data; download the raw file"},
+    {"\x1f\x8b", "is compressed with gzip; unpack it first"},
+    {"\x80\x04\x95", "is a pickle, which is never loaded; save its arrays with numpy.savez"},
+    {"\x80\x05\x95", "is a pickle, which is never loaded; save its arrays with numpy.savez"},
+    {"\xff\xfe", "is UTF-16 text; save it as CSV in UTF-8"},
 };
 
 static const char *extension_of(const char *path) {
@@ -70,14 +80,11 @@ static rk_status identify(const rk_blob *blob, const struct format **format) {
     uint8_t head[HEAD_SIZE + 1] = {0};
     size_t size = rk_min(blob->size, HEAD_SIZE);
     RK_TRY(rk_blob_read(blob, 0, size, head));
-    const char *text = (const char *)head;
     if (size == 0)
         return RK_FAIL(RK_ERROR_DATA, "%s is empty", blob->name);
-    if (strncmp(text, "version https://git-lfs", 23) == 0)
-        return RK_FAIL(RK_ERROR_DATA, "%s is a Git LFS pointer, not the data; fetch it with `git lfs pull`",
-                       blob->name);
-    if (strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0)
-        return RK_FAIL(RK_ERROR_DATA, "%s is a web page, not the data; download the raw file", blob->name);
+    for (size_t i = 0; i < RK_COUNT(impostors); i++)
+        if (strncasecmp((const char *)head, impostors[i].magic, strlen(impostors[i].magic)) == 0)
+            return RK_FAIL(RK_ERROR_DATA, "%s %s", blob->name, impostors[i].trouble);
     const struct format *named = format_by_extension(blob->name);
     *format = format_by_content(head, size);
     if (!*format || (*format)->fits == is_text)

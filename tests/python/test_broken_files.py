@@ -1,5 +1,6 @@
 """Damaged input is refused by name, and failed output leaves earlier files whole."""
 
+import gzip
 import io
 import resource
 import signal
@@ -49,6 +50,8 @@ REFUSED = {
         "git lfs pull",
     ),
     "page.h5": (b"<!DOCTYPE html><html>Sign in</html>", "web page"),
+    "traces.csv.gz": (gzip.compress(b"1,2,3"), "unpack it first"),
+    "wide.csv": ("1,2,3".encode("utf-16"), "save it as CSV in UTF-8"),
     "noise.bin": (bytes(range(256)), "no known format"),
 }
 

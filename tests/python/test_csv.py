@@ -22,7 +22,6 @@ FORMS = {
     "no last newline": table().strip(),
     "CRLF and BOM": "\ufeff" + table(end="\r\n"),
     "CR": table(end="\r"),
-    "UTF-16": table(separator="\t").encode("utf-16"),
     "decimal commas": table(separator=";").replace(".", ","),
     "spaces and decimal commas": table(separator=" ").replace(".", ","),
     "quoted decimal commas": table([[f'"{cell.replace(".", ",")}"' for cell in row] for row in ROWS]),
@@ -38,6 +37,13 @@ FORMS = {
     "names and times": table([[f"run{i}", "2024-05-01 10:00", *row] for i, row in enumerate(ROWS)]),
     "hex last, by heading": table([[*row[2:], row[1], row[0]] for row in [NAMES, *ROWS]]),
     "hex as Python prints it": table([[hex(int(row[0], 16)), row[1].upper(), *row[2:]] for row in ROWS]),
+    "typeset minus": table().replace("-", "\u2212"),
+    "shuffled columns": table(
+        [[row[c] for c in (5, 1, 10, 2, 9, 0, 3, 4, 8, 7, 6)] for row in [NAMES, *ROWS]]
+    ),
+    "a column that is no sample": table([[*NAMES, "sbox_out"], *([*row, "77"] for row in ROWS)]),
+    "comments": table([["# board 7"], *ROWS[:4], ["# gain 20, 30"], ["#pause"], *ROWS[4:]]),
+    "totals": table([NAMES, *ROWS, ["Total", "", *ROWS[0][2:]]]),
     "exponents": table([[*row[:2], *(f"{float(x):+.4E}" for x in row[2:])] for row in ROWS]),
 }
 
@@ -45,7 +51,7 @@ FORMS = {
 @pytest.mark.parametrize("text", FORMS.values(), ids=FORMS)
 def test_forms_of_one_table(rankle, tmp_path, text):
     path = tmp_path / "board.csv"
-    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    path.write_bytes(text.encode())
     assert_holds(read_back(rankle, tmp_path, path), CAPTURE, ("plaintext", "ciphertext"))
 
 
@@ -57,6 +63,30 @@ def test_savetxt_reads_back_exactly(rankle, tmp_path, dtype):
     found = read_back(rankle, tmp_path, tmp_path / "set.txt")["traces"]
     np.testing.assert_array_equal(found, traces)
     assert found.dtype == dtype.replace("int32", "float64")
+
+
+def test_numbers_round_as_python_rounds_them(rankle, tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=4000) * 10.0 ** rng.integers(-12, 20, 4000)
+    ties = [f"{2**53 + odd}.{tail}" for odd in (1, 3) for tail in ("0", "001", "999")]
+    cells = [f"{x:{form}}" for x in values.tolist() for form in ("", ".18e", ".15f", ".3E")] + ties
+    (tmp_path / "set.csv").write_text(",".join(cells))
+    found = read_back(rankle, tmp_path, tmp_path / "set.csv")["traces"]
+    assert found.tolist() == [[float(cell) for cell in cells]]
+
+
+def test_a_scope_file_for_each_trace(rankle, tmp_path):
+    for i, samples in enumerate(CAPTURE.traces):
+        rows = [[f"{t * 2e-9}", f"{x:.3f}"] for t, x in enumerate(samples)]
+        (tmp_path / f"trace{i}.csv").write_text(table([["Model", "DSO"], ["Time (s)", "Ampl"], *rows]))
+    np.savetxt(tmp_path / "plaintexts.txt", CAPTURE.plaintext, "%02x", "")
+    assert_holds(read_back(rankle, tmp_path, tmp_path), CAPTURE, ["plaintext"])
+
+
+def test_thousands_marks_beside_decimals(rankle, tmp_path):
+    for text in '"1,234.5",-7.25\n', "1.234,5;-7,25\n", "1\u00a0234,5;-7,25\n":
+        (tmp_path / "set.csv").write_text(text)
+        assert read_back(rankle, tmp_path, tmp_path / "set.csv")["traces"].tolist() == [[1234.5, -7.25]]
 
 
 def test_aes_hd_folder(rankle, tmp_path):
@@ -95,7 +125,11 @@ REFUSALS = {
     "line 12 has 10 columns, but line 1 has 11": table().rsplit(",", 1)[0],
     "line 4, column 6 holds '0.3 V'": changed(3, 5, "0.3 V"),
     "line 4, column 6 holds ''": changed(3, 5, ""),
-    "line 2, column 6": changed(0, 5, ""),
+    "line 1, column 6 holds '', which is neither": changed(0, 5, ""),
+    "line 2, column 1 holds '#N/A'": "1,5,3\n#N/A,2,7\n",
+    "line 1, column 1 holds '#N/A'": "#N/A,2,7\n1,5,3\n",
+    "line 1, column 6 holds 'n/a'": changed(0, 5, "n/a"),
+    "line 1, column 1 holds '(1)'": "(1),(2),3,(4),5\n1,2,9,4,5\n",
     "line 5, column 1 holds '1.2E+31'": changed(4, 0, "1.2E+31"),
     "both decimal points and commas": "0.5;2,25\n1;2\n",
     "decimals or thousands": "987;1,234\n1,002;12\n",
