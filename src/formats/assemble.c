@@ -105,13 +105,28 @@ static rk_status add_fields(assembly *job, rk_traces *traces) {
     return rk_unpack(traces, bytes, job->scope.catalog->options);
 }
 
+/* The joined set has only the fields that all of its sets have. */
+static void mention_lost_fields(const rk_options *options, rk_traces *const *sets, size_t count) {
+    for (rk_field field = 0; field <= RK_FIELD_KEY; field++) {
+        size_t odd = 1;
+        while (odd < count && sets[odd]->widths[field] == sets[0]->widths[field])
+            odd++;
+        if (odd < count)
+            rk_progress_notice(options, "the %s has %zu bytes in %s but %zu in %s, so the set has none",
+                               rk_field_name(field), sets[0]->widths[field], sets[0]->name,
+                               sets[odd]->widths[field], sets[odd]->name);
+    }
+}
+
 /* Takes over the sets, of which the last may be NULL after a failure. */
-static rk_status join(rk_status status, const char *name, rk_traces **sets, size_t count,
+static rk_status join(rk_status status, const rk_scope *scope, rk_traces **sets, size_t count,
                       rk_traces **joined) {
-    if (status == RK_OK && count == 1)
+    if (status == RK_OK && count == 1) {
         *joined = rk_traces_retain(sets[0]);
-    else if (status == RK_OK)
-        status = rk_traces_join(name, sets, count, joined);
+    } else if (status == RK_OK) {
+        mention_lost_fields(scope->catalog->options, sets, count);
+        status = rk_traces_join(scope->name, sets, count, joined);
+    }
     for (size_t i = 0; i < count; i++)
         rk_traces_free(sets[i]);
     return status;
@@ -131,7 +146,7 @@ static rk_status build(assembly *job, rk_traces **traces) {
                                   array, in_rows != array->column_major, &job->segments[i]);
     }
     rk_traces *made;
-    RK_TRY(join(status, job->scope.name, job->segments, pieces->count, &made));
+    RK_TRY(join(status, &job->scope, job->segments, pieces->count, &made));
     return rk_traces_finish(made, add_fields(job, made), traces);
 }
 
@@ -156,7 +171,7 @@ static rk_status assemble_scope(rk_scope scope, rk_part part, rk_traces **traces
         return assemble_part(scope, part, traces);
     rk_traces *parts[2] = {NULL, NULL};
     RK_TRY(assemble_part(scope, RK_PART_PROFILING, &parts[0]));
-    return join(assemble_part(scope, RK_PART_ATTACK, &parts[1]), scope.name, parts, 2, traces);
+    return join(assemble_part(scope, RK_PART_ATTACK, &parts[1]), &scope, parts, 2, traces);
 }
 
 /* The arrays of the unit that starts at `first`. */
@@ -202,8 +217,8 @@ static division find_division(rk_catalog *catalog) {
     return within ? WITHIN_FILES : by_name ? BY_FILE_NAME : UNDIVIDED;
 }
 
-static rk_status assemble_units(rk_catalog *catalog, const char *name, size_t n_units, rk_part part,
-                                rk_traces **traces) {
+static rk_status assemble_units(const rk_scope *all, size_t n_units, rk_part part, rk_traces **traces) {
+    rk_catalog *catalog = all->catalog;
     rk_traces **sets = RK_NEW(&catalog->arena, rk_traces *, n_units);
     RK_TRY(rk_arena_check(&catalog->arena));
     rk_status status = RK_OK;
@@ -215,16 +230,15 @@ static rk_status assemble_units(rk_catalog *catalog, const char *name, size_t n_
         if (divided != BY_FILE_NAME || part_of_file(&unit) == part)
             status = assemble_scope(unit, divided == WITHIN_FILES ? part : RK_PART_WHOLE, &sets[count++]);
     }
-    RK_TRY(join(status, name, sets, count, traces));
+    RK_TRY(join(status, all, sets, count, traces));
     (*traces)->part = divided == UNDIVIDED ? RK_PART_WHOLE : part;
     return RK_OK;
 }
 
 rk_status rk_assemble(rk_catalog *catalog, const char *name, rk_part part, rk_traces **traces) {
     size_t count = count_whole_sets(catalog);
-    RK_TRY(count > 1
-               ? assemble_units(catalog, name, count, part, traces)
-               : assemble_scope((rk_scope){catalog, name, catalog->arrays, catalog->n_arrays}, part, traces));
+    rk_scope all = {catalog, name, catalog->arrays, catalog->n_arrays};
+    RK_TRY(count > 1 ? assemble_units(&all, count, part, traces) : assemble_scope(all, part, traces));
     (*traces)->files = catalog->files;
     (*traces)->n_files = catalog->n_files;
     return RK_OK;

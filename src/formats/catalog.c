@@ -44,19 +44,19 @@ rk_status rk_catalog_defer(rk_catalog *catalog, void (*close)(void *), void *sta
     return rk_arena_check(&catalog->arena);
 }
 
-/* Room for one more pointer: the list moves whenever its length is a power of two. */
-static void *grown(rk_arena *arena, void *list, size_t count) {
+/* The list moves whenever its length is a power of two. */
+void *rk_catalog_grow(rk_catalog *catalog, void *list, size_t count, size_t item_size) {
     if (count & (count - 1))
         return list;
-    void *longer = rk_arena_take(arena, 2 * count + 1, sizeof(void *));
-    return longer && count ? memcpy(longer, list, count * sizeof(void *)) : longer;
+    void *longer = rk_arena_take(&catalog->arena, 2 * count + 1, item_size);
+    return longer && count ? memcpy(longer, list, count * item_size) : longer;
 }
 
 rk_status rk_catalog_open(rk_catalog *catalog, const char *path, const rk_blob **blob) {
     RK_TRY(rk_blob_file(&catalog->arena, path, blob));
     char absolute[PATH_MAX];
     const char *copy = rk_arena_format(&catalog->arena, "%s", realpath(path, absolute) ? absolute : path);
-    const char **files = grown(&catalog->arena, (void *)catalog->files, catalog->n_files);
+    const char **files = rk_catalog_grow(catalog, (void *)catalog->files, catalog->n_files, sizeof(char *));
     RK_TRY(rk_arena_check(&catalog->arena));
     catalog->files = files;
     files[catalog->n_files++] = copy;
@@ -84,7 +84,8 @@ rk_status rk_catalog_add(rk_catalog *catalog, rk_array array) {
     array.format = catalog->format;
     array.unit = catalog->unit;
     rk_array *copy = rk_arena_copy(&catalog->arena, &array, sizeof array);
-    rk_array **arrays = grown(&catalog->arena, (void *)catalog->arrays, catalog->n_arrays);
+    rk_array **arrays =
+        rk_catalog_grow(catalog, (void *)catalog->arrays, catalog->n_arrays, sizeof(rk_array *));
     RK_TRY(rk_arena_check(&catalog->arena));
     catalog->arrays = arrays;
     arrays[catalog->n_arrays++] = copy;

@@ -54,6 +54,9 @@ typedef struct {
 rk_status rk_catalog_create(const rk_options *options, rk_catalog **catalog);
 void rk_catalog_release(rk_catalog *catalog);
 
+/* Room for one more item in a list of `count` that only this function has made; NULL if memory is out. */
+void *rk_catalog_grow(rk_catalog *catalog, void *list, size_t count, size_t item_size);
+
 /* Has `close` called on release, or at once on failure. */
 rk_status rk_catalog_defer(rk_catalog *catalog, void (*close)(void *), void *state);
 
@@ -69,6 +72,9 @@ rk_status rk_catalog_add(rk_catalog *catalog, rk_array array);
 void rk_array_shape(rk_array *array, const size_t *dims, size_t rank, size_t axes[2]);
 
 rk_status rk_array_read(const rk_array *array, const rk_region *region);
+
+/* Makes a numeric array's columns its lines. */
+rk_status rk_array_turn(rk_catalog *catalog, rk_array *array);
 
 /* An array's `read` for lines that lie in memory at `state`. */
 rk_status rk_array_read_memory(const rk_array *array, const rk_region *region);

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { CACHE_BYTES = 64 << 20, CACHE_SLOTS = 10007, SPARSE_BYTES = 16 << 20 };
+enum { CACHE_SLOTS = 10007, SPARSE_BYTES = 16 << 20 };
 
 typedef struct {
     rk_catalog *catalog;
@@ -54,6 +54,27 @@ static void find_storage(const reader *from, dataset *set) {
     H5Sclose(space);
 }
 
+/* Lines are read a few at a time, so a chunk is inflated only once if the cache holds a whole band of chunks,
+ * and a second for the threads that are ahead. It is set on opening. */
+static hid_t reopen_with_cache(const reader *from, const dataset *set, hid_t root, const char *name) {
+    hid_t layout = H5Dget_create_plist(set->id);
+    hsize_t chunk[H5S_MAX_RANK];
+    bool chunked =
+        H5Pget_layout(layout) == H5D_CHUNKED && H5Pget_chunk(layout, H5S_MAX_RANK, chunk) == (int)set->rank;
+    H5Pclose(layout);
+    if (!chunked)
+        return set->id;
+    size_t bytes = 2 * H5Tget_size(set->type);
+    for (size_t axis = 0; axis < set->rank; axis++)
+        bytes = rk_product(bytes, axis ? rk_round_up(set->dims[axis], rk_max(chunk[axis], 1)) : chunk[axis]);
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    H5Pset_chunk_cache(access, CACHE_SLOTS, rk_min(bytes, from->catalog->memory_limit / 4), 0);
+    H5Dclose(set->id);
+    hid_t id = H5Dopen2(root, name, access);
+    H5Pclose(access);
+    return id;
+}
+
 /* MATLAB keeps text as 16-bit numbers, and says so in an attribute. */
 static bool is_matlab_text(hid_t id) {
     char class[16] = "";
@@ -69,14 +90,12 @@ static bool is_matlab_text(hid_t id) {
 
 /* Takes over `type`. */
 static rk_status keep_type(reader *from, hid_t type) {
-    if ((from->n_types & (from->n_types - 1)) == 0) {
-        hid_t *longer = RK_NEW(&from->catalog->arena, hid_t, 2 * from->n_types + 1);
-        if (!longer) {
-            H5Tclose(type);
-            return rk_arena_check(&from->catalog->arena);
-        }
-        from->types = from->n_types ? memcpy(longer, from->types, from->n_types * sizeof type) : longer;
+    hid_t *types = rk_catalog_grow(from->catalog, from->types, from->n_types, sizeof type);
+    if (!types) {
+        H5Tclose(type);
+        return rk_arena_check(&from->catalog->arena);
     }
+    from->types = types;
     from->types[from->n_types++] = type;
     return RK_OK;
 }
@@ -151,6 +170,7 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
     } else {
         dataset set = {object, H5Dget_type(object)};
         find_storage(from, &set);
+        set.id = reopen_with_cache(from, &set, root, name);
         from->status = H5Tget_class(set.type) == H5T_COMPOUND
                            ? add_members(from, &set, name)
                            : add_array(from, &set, name, NULL, set.type, 0);
@@ -161,8 +181,6 @@ static herr_t visit(hid_t root, const char *name, const H5L_info_t *link, void *
 
 static void list_file(reader *from) {
     hid_t access = rk_hdf5_access();
-    /* Traces are read a few at a time, so the cache should hold a whole row of chunks. */
-    H5Pset_cache(access, 0, CACHE_SLOTS, rk_min(CACHE_BYTES, from->catalog->memory_limit / 4), 1);
     from->file = H5Fopen(from->blob->name, H5F_ACC_RDONLY, access);
     if (from->file < 0 || H5Lvisit(from->file, H5_INDEX_NAME, H5_ITER_INC, visit, from) < 0)
         from->status = refuse(from);
@@ -175,8 +193,11 @@ static rk_status read_file(rk_catalog *catalog, const rk_blob *blob, bool matlab
     rk_hdf5_enter();
     list_file(from);
     rk_hdf5_leave();
-    if (from->file >= 0)
+    /* A file that the library need not read gives its descriptor back, so a set may have thousands. */
+    if (from->n_types)
         RK_TRY(rk_catalog_defer(catalog, close_file, from));
+    else if (from->file >= 0)
+        close_file(from);
     return from->status;
 }
 

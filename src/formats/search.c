@@ -46,15 +46,14 @@ static bool shares_group(const rk_array *array, const rk_array *traces) {
     const char *slash = traces ? strrchr(traces->name, '/') : NULL;
     if (!slash)
         return false;
-    /* Numbered groups are pieces of one. */
-    char group[2][256];
-    snprintf(group[0], sizeof *group, "%.*s", (int)(slash - traces->name), traces->name);
     const char *end = array->name;
     for (const char *at = traces->name; end && at <= slash; at++)
         if (*at == '/')
             end = strchr(end + 1, '/');
-    snprintf(group[1], sizeof *group, "%.*s", end ? (int)(end - array->name) : 0, array->name);
-    return rk_names_are_serial(group[0], group[1]);
+    char own[256], other[256];
+    snprintf(own, sizeof own, "%.*s", end ? (int)(end - array->name) : 0, array->name);
+    snprintf(other, sizeof other, "%.*s", (int)(slash - traces->name), traces->name);
+    return rk_names_are_serial(own, other); /* numbered groups are pieces of one */
 }
 
 /* 0 for an array that is no candidate. */
@@ -117,6 +116,15 @@ static rk_status refuse(const rk_scope *scope, rk_role role, const char *trouble
                    trouble, rk_role_name(role), found, rk_role_name(role));
 }
 
+static void mention_unreadable(const rk_scope *scope, rk_role role) {
+    for (size_t i = 0; i < scope->n_arrays; i++) {
+        const rk_array *array = scope->arrays[i];
+        if (array->defect && rk_name_role(array->name, role) == RK_NAME_IS)
+            rk_progress_notice(scope->catalog->options, "%s: passing over %s, which %s", array->file,
+                               array->name, array->defect);
+    }
+}
+
 rk_status rk_search(const rk_scope *scope, rk_role role, rk_pieces *pieces) {
     char text[256];
     const char *wanted;
@@ -135,6 +143,8 @@ rk_status rk_search(const rk_scope *scope, rk_role role, rk_pieces *pieces) {
     if (!best && (wanted || role == RK_ROLE_TRACES))
         return refuse(scope, role, wanted ? "no array has the name given" : "no array fits",
                       (const rk_array *const *)scope->arrays, scope->n_arrays);
+    if (!best && role <= RK_FIELD_KEY)
+        mention_unreadable(scope, role);
     qsort((void *)pieces->arrays, pieces->count, sizeof(rk_array *), by_name);
     for (size_t i = 1; i < pieces->count; i++)
         if (unnamed || !rk_names_are_serial(pieces->arrays[0]->name, pieces->arrays[i]->name))

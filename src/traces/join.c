@@ -64,22 +64,6 @@ static void join_field(rk_traces *joined, rk_traces *const *sets, size_t n_sets,
         bytes = mempcpy(bytes, sets[s]->fields[field], sets[s]->n_traces * width);
 }
 
-static rk_status join_metadata(rk_traces *joined, rk_traces *const *sets, size_t n_sets) {
-    for (rk_field field = 0; field < RK_N_FIELDS; field++)
-        join_field(joined, sets, n_sets, field);
-    size_t n_files = 0;
-    for (size_t s = 0; s < n_sets; s++)
-        n_files += sets[s]->n_files;
-    const char **files = RK_NEW(&joined->arena, const char *, n_files);
-    RK_TRY(rk_arena_check(&joined->arena));
-    for (size_t s = 0; s < n_sets; s++)
-        for (size_t i = 0; i < sets[s]->n_files; i++)
-            files[joined->n_files++] = sets[s]->files[i];
-    joined->files = files;
-    joined->format = sets[0]->format;
-    return RK_OK;
-}
-
 rk_status rk_traces_join(const char *name, rk_traces *const *sets, size_t n_sets, rk_traces **joined) {
     size_t n_traces = 0;
     rk_dtype dtype = sets[0]->dtype;
@@ -103,5 +87,8 @@ rk_status rk_traces_join(const char *name, rk_traces *const *sets, size_t n_sets
     rk_traces *made;
     RK_TRY(rk_traces_create(name, n_traces, sets[0]->n_samples, dtype,
                             (rk_source){read_chain, close_chain, all}, &made));
-    return rk_traces_finish(made, join_metadata(made, sets, n_sets), joined);
+    made->format = sets[0]->format;
+    for (rk_field field = 0; field < RK_N_FIELDS; field++)
+        join_field(made, sets, n_sets, field);
+    return rk_traces_finish(made, rk_arena_check(&made->arena), joined);
 }

@@ -23,14 +23,15 @@ def trs():
 
 def npy():
     x = SMALL.traces
-    for array in x, x.T.astype(">f4"), x[:, :, None].astype("u8"), x.astype("f2"), x.astype("U9"):
+    records = np.ones(3, [("trace", "i2", 9), ("plaintext", "u1", 16), ("key", "S32")])
+    for array in x, x.T.astype(">f4"), x[:, :, None].astype("u8"), x.astype("f2"), x.astype("U9"), records:
         np.save(file := io.BytesIO(), array)
         yield file.getvalue()
 
 
 def csv():
     for text in FORMS.values():
-        yield text if isinstance(text, bytes) else text.encode()
+        yield text.encode()
 
 
 def project():
@@ -49,7 +50,7 @@ def model():
         subprocess.run([sys.argv[3], *arguments.split()], check=True, capture_output=True)
 
     rankle("simulate plain --profiling 500 --attack 0 --samples 60 --desync 5 -o set.h5")
-    for recipe in "--scale standard", "--scale trace --loss cor --leakage hw", "--scale minmax --align 5":
+    for recipe in "--scale standard", "--scale trace --loss cor --leakage hw", "--scale minmax --align":
         rankle(
             "train set.h5 --target sbox --byte 2 --leakage hw --epochs 1 --window 10:50 --traces 60 "
             f"--model conv:2x3,selu,bn,avgpool:4,dense:2 {recipe} -o seed.safetensors"

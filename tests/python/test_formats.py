@@ -1,5 +1,7 @@
 """Files that other libraries wrote read back exactly."""
 
+import resource
+
 import h5py
 import numpy as np
 import pytest
@@ -138,6 +140,47 @@ def test_traces_in_columns(rankle, tmp_path):
     assert_holds(
         read_back(rankle, tmp_path, tmp_path / "square.mat", "--layout", "columns"), c, ["plaintext"]
     )
+
+
+def test_columns_in_a_zip_and_a_window_across_panels(rankle, tmp_path):
+    c = capture(n_samples=700)
+    np.savez_compressed(tmp_path / "set.npz", traces=np.asfortranarray(c.traces), plaintext=c.plaintext)
+    options = ["--memory", "10K", "--window", "45:650", "--traces", "3:38"]
+    found = read_back(rankle, tmp_path, tmp_path / "set.npz", *options)
+    np.testing.assert_array_equal(found["traces"], c.traces[3:38, 45:650])
+
+
+def test_numpy_records(rankle, tmp_path):
+    c = capture()
+    with h5py.File(write_ascad(tmp_path / "set.h5", c)) as file:
+        folder = write_folder(tmp_path / "set", traces=c.traces, metadata=file["metadata"][:])
+    assert_holds(read_back(rankle, tmp_path, folder), c)
+
+    kinds = [("shape", "u1"), ("trace", ">i2", 70), ("plaintext", "u8", (4, 4))]
+    records = np.zeros(40, np.dtype(kinds, align=True))
+    records["trace"], records["plaintext"] = c.traces, c.plaintext.reshape(40, 4, 4)
+    np.save(tmp_path / "records.npy", records)
+    assert_holds(read_back(rankle, tmp_path, tmp_path / "records.npy"), c, ["plaintext"])
+
+
+def test_a_field_that_is_lost_is_mentioned(rankle, tmp_path):
+    c = capture()
+    folder = write_folder(tmp_path / "set", traces=c.traces, key=c.key.astype(object))
+    assert "passing over key, which is a pickle" in rankle("info", folder).stderr
+    keyless = write_hdf5(tmp_path / "b.h5", traces=c.traces, plaintext=c.plaintext)
+    notices = rankle("info", f"{write_ascad(tmp_path / 'a.h5', c)},{keyless}").stderr
+    assert f"a.h5 but 0 in {keyless}" in notices
+
+
+def test_more_files_than_descriptors(rankle, tmp_path):
+    c = capture()
+    (tmp_path / "runs").mkdir()
+    for i in range(40):
+        write_ascad(tmp_path / "runs" / f"run{i}.h5", c[i : i + 1])
+    info = rankle.json(
+        "info", tmp_path / "runs", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (20, 20))
+    )
+    assert (info["n_traces"], info["faults"]) == (40, [])
 
 
 def test_ambiguous_names_are_settled_by_field(rankle, tmp_path):
