@@ -20,8 +20,13 @@
 #include <string.h>
 
 /* Loops over a constant count in such functions unroll, and their arrays of vectors live in registers. */
+#ifndef __SANITIZE_ADDRESS__
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 32")
+#else /* with a check at each access, the unrolled code takes minutes to compile */
+#define INLINE static inline
+#define UNROLL
+#endif
 
 #include RK_VEC_HEADER
 
