@@ -135,7 +135,7 @@ rk_status rk_pool_create(size_t n_threads, rk_pool **pool) {
     rk_status status = rk_arena_check(&made->arena);
     int error = status == RK_OK ? start_threads(made, n_threads) : 0;
     if (error)
-        status = RK_FAIL(RK_ERROR_FAILED, "cannot start %zu threads: %s; lower --threads", n_threads,
+        status = RK_FAIL(RK_ERROR_MEMORY, "cannot start %zu threads: %s; lower --threads", n_threads,
                          strerror(error));
     if (status == RK_OK)
         *pool = made;
