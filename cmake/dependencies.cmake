@@ -7,7 +7,7 @@ endif()
 
 find_package(PkgConfig)
 set(missing "")
-foreach(package jansson libxxhash libmd lapacke openblas hdf5 libzip matio inih popt)
+foreach(package jansson libxxhash libmd libcrypto lapacke openblas hdf5 libzip matio inih popt)
   if(PkgConfig_FOUND)
     pkg_check_modules(rk_${package} IMPORTED_TARGET ${package})
   endif()
@@ -24,5 +24,5 @@ endif()
 list(APPEND private_link_flags -lpthread -ldl -lm)
 
 list(PREPEND core_libraries PkgConfig::rk_jansson PkgConfig::rk_libxxhash PkgConfig::rk_libmd
-     PkgConfig::rk_lapacke PkgConfig::rk_openblas)
+     PkgConfig::rk_libcrypto PkgConfig::rk_lapacke PkgConfig::rk_openblas)
 set(format_libraries PkgConfig::rk_hdf5 PkgConfig::rk_libzip PkgConfig::rk_matio PkgConfig::rk_inih)

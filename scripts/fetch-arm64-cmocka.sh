@@ -6,8 +6,8 @@ set -euo pipefail
 mkdir -p "$1/lists/partial"
 cd "$1"
 apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Acquire::Retries=3
-    -o Dir::State::Lists="$PWD/lists" -o Dir::State::Status=/dev/null -o Dir::Cache="$PWD"
-    -o APT::Sandbox::User="$(id -un)")
+    -o Acquire::http::Timeout=20 -o Acquire::Languages=none -o Dir::State::Lists="$PWD/lists"
+    -o Dir::State::Status=/dev/null -o Dir::Cache="$PWD" -o APT::Sandbox::User="$(id -un)")
 "${apt[@]}" update 2>/dev/null || true # one source out of reach need not stop the rest
 "${apt[@]}" download libcmocka0 libcmocka-dev
 for package in ./*.deb; do

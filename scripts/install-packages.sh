@@ -5,7 +5,7 @@ set -euo pipefail
 declare -A groups=(
     [build]="gcc libc6-dev cmake ninja-build pkg-config libcmocka-dev libhdf5-dev libinih-dev
              libjansson-dev liblapacke-dev libmatio-dev libmd-dev libopenblas-pthread-dev libpopt-dev
-             libxxhash-dev libzip-dev"
+             libssl-dev libxxhash-dev libzip-dev"
     [python]="ca-certificates python3 python3-venv"
     [lint]="clang-format clang-tidy python3 shellcheck"
     [deb]="dpkg-dev file"
@@ -29,7 +29,8 @@ for group in "$@"; do
 done
 [ ${#missing[@]} -gt 0 ] || exit 0
 
-apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3)
+apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 -o Acquire::Retries=3
+    -o Acquire::http::Timeout=20)
 [ "$(id -u)" = 0 ] || apt=(sudo "${apt[@]}")
 echo "Installing ${missing[*]}"
 "${apt[@]}" update || true # one source out of reach need not stop the rest
