@@ -2,6 +2,7 @@
  * code: 0 if the job ran, 1 for bad data or a failed job, 2 for a wrong call, 130 after Ctrl-C. */
 #include "help.h"
 #include "progress.h"
+#include "rankle/gpu.h"
 
 #include <errno.h>
 #include <popt.h>
@@ -91,6 +92,16 @@ static rk_status check_call(const cli_command *command, const cli_call *call) {
     return overwrites ? cli_fail(RK_ERROR_USAGE, "%s is an input; choose another -o", call->output) : RK_OK;
 }
 
+static rk_status announce_gpu(const rk_options *options) {
+    const char *name;
+    if (strcmp(rk_options_get(options, "device"), "gpu") != 0)
+        return RK_OK;
+    rk_status status = rk_gpu_name(&name);
+    if (status == RK_OK)
+        fprintf(stderr, "Networks run on %s\n", name);
+    return status;
+}
+
 static rk_status run(const cli_command *command, int argc, const char **argv) {
     cli_call call = {0};
     struct poptOption *flags = make_flags();
@@ -108,6 +119,8 @@ static rk_status run(const cli_command *command, int argc, const char **argv) {
         call.output = rk_options_get(call.options, "output");
         status = check_call(command, &call);
     }
+    if (status == RK_OK)
+        status = announce_gpu(call.options);
     if (status == RK_OK) {
         cli_progress_watch(call.options);
         status = command->run(&call);

@@ -52,7 +52,8 @@ static void enclose(const char *const pair[2], const char *text, const char *spe
 static void print_flag(const markup *style, const rk_option *option, bool with_form) {
     char flag[256];
     with_form &= option->type != RK_OPTION_FLAG;
-    snprintf(flag, sizeof flag, "--%s%s%s", option->name, with_form ? " " : "", with_form ? option->form : "");
+    snprintf(flag, sizeof flag, "--%s%s%s", option->name, with_form ? " " : "",
+             with_form ? option->form : "");
     enclose(style->literal, flag, style->literal_specials);
 }
 

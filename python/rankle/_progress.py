@@ -14,7 +14,7 @@ T = TypeVar("T")
 #: True for a bar on a terminal or in a notebook, False for none, or a function of (stage, done, total).
 Progress = bool | Callable[[str, float, float], object]
 
-_log = logging.getLogger("rankle")
+log = logging.getLogger("rankle")
 
 
 class Interrupted(KeyboardInterrupt):
@@ -45,7 +45,7 @@ class _Watcher:
     def __call__(self, _context: int, pointer: Any) -> bool:
         report = pointer.contents
         if report.notice:
-            _log.warning("%s", report.notice.decode(errors="replace"))
+            log.warning("%s", report.notice.decode(errors="replace"))
         else:
             self.latest = report.stage.decode(), report.done, report.total
         return self.go_on
