@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from ._job import Job, is_path
 from ._library import Array, PathLike, UsageError, address, call
 from ._options import Value, as_bytes, lists_options
-from ._progress import Progress, run
+from ._progress import Progress
 from ._results import Attack, ModelLike, Models
 from ._traces import Bytes, Data, Traces
 
@@ -36,7 +36,7 @@ def attack(
             )
         return Attack("attack_run", handle)
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 def _as_matrix(scores: ArrayLike, dtype: type) -> Array:
@@ -73,7 +73,7 @@ def attack_scores(
         arguments = address(matrix), *map(c_size_t, matrix.shape), traces, learnt
         return Attack("attack_run", job.make("rk_attack_scores", *arguments, noun="attack_run"))
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 class KeyRank(NamedTuple):

@@ -1,16 +1,17 @@
 """A function for each command. Keywords are the command's options, and results are its JSON."""
 
 import ctypes
+import json
 import os
 from typing import Any
 
 import numpy as np
 
 from ._job import Job, is_path
-from ._library import Array, Handle, PathLike, UsageError, address, call
+from ._library import Array, Handle, PathLike, UsageError, address, call, make_text
 from ._options import Value, lists_options
-from ._progress import Progress, run
-from ._results import Evaluation, Model, ModelLike, Plotted, Search, Training, as_model
+from ._progress import Progress
+from ._results import Evaluation, Model, ModelLike, Plotted, Result, Search, Training, as_model
 from ._traces import FIELD_KEYWORDS, Data, Traces, part_number
 
 
@@ -30,11 +31,23 @@ def evaluate(
     The attack traces are `attack`, else the attack part of a file that has one, else a quarter of `data`.
     """
     job = Job("evaluate", options, data, attack)
-    return run(
-        lambda: Evaluation("evaluation", _on_two_sets(job, "rk_evaluate", attack, "evaluation")),
-        job.options,
-        progress,
-    )
+    return job.run(lambda: Evaluation(_on_two_sets(job, "rk_evaluate", attack, "evaluation")), progress)
+
+
+@lists_options
+def info(data: Data, /, *, progress: Progress = True, **options: Value) -> Result:
+    """What is in a trace set, and what is wrong with it."""
+    job = Job("info", options, data)
+
+    def work() -> Result:
+        if job.path:
+            name, handle = job.path, job.make("rk_inspect_path", job.path, noun="info")
+        else:
+            traces = job.traces("whole")
+            name, handle = os.fsencode(traces.name), job.make("rk_inspect", traces, None, noun="info")
+        return Result(json.loads(make_text("rk_info_json", handle, name)))
+
+    return job.run(work, progress)
 
 
 @lists_options
@@ -46,7 +59,7 @@ def leakage(data: Data, /, *, progress: Progress = True, **options: Value) -> Pl
         handle = job.make("rk_leakage_run", job.traces("profiling"), noun="leakage")
         return Plotted("leakage", handle, ctypes.c_bool(job.get("curves") == b"true"))
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 @lists_options
@@ -60,7 +73,7 @@ def train(data: Data, /, *, progress: Progress = True, **options: Value) -> Trai
             call("rk_training_save", handle, job.output)
         return Training(handle)
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 @lists_options
@@ -79,7 +92,7 @@ def predict(model: ModelLike, data: Data, /, *, progress: Progress = True, **opt
         call("rk_model_predict", as_model(model), traces, job.options, address(scores))
         return scores
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 @lists_options
@@ -93,17 +106,15 @@ def explain(model: ModelLike, data: Data, /, *, progress: Progress = True, **opt
             call("rk_explanation_save", handle, job.output)
         return Plotted("explanation", handle)
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 @lists_options
 def search(data: Data, /, *, progress: Progress = True, **options: Value) -> Search:
     """Searches options and architectures on validation traces, and ends in an ensemble."""
     job = Job("search", options, data)
-    return run(
-        lambda: Search(job.make("rk_search_run", job.traces("profiling"), noun="search")),
-        job.options,
-        progress,
+    return job.run(
+        lambda: Search(job.make("rk_search_run", job.traces("profiling"), noun="search")), progress
     )
 
 
@@ -113,10 +124,8 @@ def compare(
 ) -> Plotted:
     """Trains and attacks with every combination of the values in `vary`, from several seeds."""
     job = Job("compare", options, data, attack)
-    return run(
-        lambda: Plotted("comparison", _on_two_sets(job, "rk_compare", attack, "comparison")),
-        job.options,
-        progress,
+    return job.run(
+        lambda: Plotted("comparison", _on_two_sets(job, "rk_compare", attack, "comparison")), progress
     )
 
 
@@ -131,7 +140,7 @@ def import_keras(path: PathLike, /, *, progress: Progress = True, **options: Val
             model.save(os.fsdecode(job.output))
         return model
 
-    return run(work, job.options, progress)
+    return job.run(work, progress)
 
 
 @lists_options
@@ -139,11 +148,7 @@ def simulate(kind: str, /, *, progress: Progress = True, **options: Value) -> tu
     """The profiling and attack traces of a simulated device: plain, hardware, masked, noise or plaintext."""
     job = Job("simulate", options, None)
     if job.output:
-        run(
-            lambda: call("rk_simulate_file", kind.encode(), job.output, job.options, None),
-            job.options,
-            progress,
-        )
+        job.run(lambda: call("rk_simulate_file", kind.encode(), job.output, job.options, None), progress)
     profiling, attack = (
         Traces._make("rk_simulate", kind.encode(), part_number(part), job.options)
         for part in ("profiling", "attack")
@@ -164,4 +169,4 @@ def convert(data: Data, /, *, output: PathLike, progress: Progress = True, **opt
         else:
             call("rk_traces_write", job.traces("whole"), None, job.output, job.options, None)
 
-    run(work, job.options, progress)
+    job.run(work, progress)

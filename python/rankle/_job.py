@@ -2,10 +2,12 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from typing import Any
 
-from ._library import Handle, UsageError, get, make
+from ._library import Handle, UsageError, call, get, make
 from ._options import Value, make_options
+from ._progress import Progress, T, log, run
 from ._traces import FIELD_KEYWORDS, Part, Traces, part_number
 
 
@@ -25,6 +27,10 @@ class Job:
         self.output = self.get("output")
         for path in (data, *inputs):
             self._refuse_overwriting(path)
+        if self.get("device") == b"gpu":
+            name = ctypes.c_char_p()
+            call("rk_gpu_name", ctypes.byref(name))
+            log.warning("Networks run on %s", os.fsdecode(name.value or b""))
 
     def _refuse_overwriting(self, path: Any) -> None:
         files = [file for file in (self.output, is_path(path) and path) if file and os.path.isfile(file)]
@@ -52,3 +58,6 @@ class Job:
     def make(self, function: str, *arguments: Any, noun: str) -> Handle:
         """Calls a function that ends with the options and a new rk_NOUN."""
         return make(function, *arguments, self.options, free=f"rk_{noun}_free")
+
+    def run(self, work: Callable[[], T], progress: Progress) -> T:
+        return run(work, self.options, progress)

@@ -79,6 +79,13 @@ class Handle:
         weakref.finalize(self, get, None, free, self._as_parameter_).atexit = False
 
 
+class Loan:
+    """An object that another one owns, and that keeps its owner alive."""
+
+    def __init__(self, pointer: int, owner: Handle) -> None:
+        self._as_parameter_, self._owner = ctypes.c_void_p(pointer), owner
+
+
 def make(name: str, *arguments: Any, free: str) -> Handle:
     """Calls a function whose last argument receives a new object."""
     pointer = ctypes.c_void_p()

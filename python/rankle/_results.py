@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ._library import Handle, PathLike, UsageError, address, call, get, get_text, make, make_text
+from ._library import Handle, Loan, PathLike, UsageError, address, call, get, get_text, make, make_text
 
 
 class Model:
     """A network or an ensemble, with its target and all the preprocessing that it needs."""
 
-    def __init__(self, handle: Handle) -> None:
+    def __init__(self, handle: Handle | Loan) -> None:
         self._as_parameter_ = handle
 
     @classmethod
@@ -139,12 +139,20 @@ class Search(Plotted):
 
 
 class Evaluation(_Held):
-    """The content of result.json. A notebook shows the report."""
+    """The content of result.json. `models` has each byte's model. A notebook shows the report."""
 
     verdict: str
     key: str | None
     key_rank_log2: float | None
     bytes: list[dict[str, Any]]
+
+    def __init__(self, handle: Handle) -> None:
+        super().__init__("evaluation", handle)
+        self.models = {
+            byte: Model(Loan(pointer, handle))
+            for byte in range(16)
+            if (pointer := get(ctypes.c_void_p, "rk_evaluation_model", handle, ctypes.c_size_t(byte)))
+        }
 
     @property
     def html(self) -> str:

@@ -56,7 +56,7 @@ def _as_samples(samples: ArrayLike) -> Array:
     return array if in_place else array.copy()
 
 
-def as_field(value: Bytes, name: str) -> Array:
+def _as_field(value: Bytes, name: str) -> Array:
     """A row of bytes for each trace; a single key is one row."""
     array = as_bytes(value, name)
     if array.ndim == 1:
@@ -90,7 +90,7 @@ class Traces:
         stride = array.strides[0] // array.itemsize
         arrays = _Arrays(None, address(array), _DTYPES.index(array.dtype), *array.shape, stride)
         given = enumerate((plaintext, ciphertext, key, masks, labels))
-        fields = {i: as_field(value, _FIELDS[i]) for i, value in given if value is not None}
+        fields = {i: _as_field(value, _FIELDS[i]) for i, value in given if value is not None}
         for i, field in fields.items():
             arrays.fields[i] = _Bytes(address(field), *field.shape)
         self._handle = make("rk_traces_wrap", ctypes.byref(arrays), free="rk_traces_free")
@@ -116,6 +116,10 @@ class Traces:
 
     def __len__(self) -> int:
         return int(get(c_size_t, "rk_traces_count", self))
+
+    @property
+    def name(self) -> str:
+        return get_text("rk_traces_name", self)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -173,8 +177,7 @@ class Traces:
 
     def __repr__(self) -> str:
         fields = "".join(f", {name}" for name in _FIELDS if self._field(name) is not None)
-        name = get_text("rk_traces_name", self)
-        return f"<Traces {name}: {self.shape[0]} x {self.shape[1]} {self.dtype}{fields}>"
+        return f"<Traces {self.name}: {self.shape[0]} x {self.shape[1]} {self.dtype}{fields}>"
 
 
 Data = Traces | PathLike | ArrayLike

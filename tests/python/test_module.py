@@ -143,11 +143,34 @@ def test_an_ensemble_weighs_its_members(device, model):
     assert np.ptp(difference, axis=1).max() < 1e-3 < np.ptp(first - second, axis=1).max()
 
 
+def test_info(rankle, device):
+    expected = rankle.json("info", device)
+    assert rk.info(device) == expected
+    samples, fields = arrays(device, "Attack_traces")
+    samples[7] = 0
+    found = rk.info(samples, **fields)
+    assert found.parts[0]["key"] == expected["parts"][1]["key"]
+    assert [fault["rows"] for fault in found.faults if fault["fault"] == "zero-traces"] == [[7]]
+
+
 def test_evaluate(rankle, device, tmp_path):
     rankle("evaluate", device, "--byte=2", "-o", tmp_path)
     expected = json.loads((tmp_path / "result.json").read_text())
     assert figures(rk.evaluate(device, byte=2)) == figures(expected)
+
     samples, fields = arrays(device, "Profiling_traces")
-    result = rk.evaluate(samples, plaintext=fields["plaintext"][:], key=fields["key"], byte=2)
-    assert result.bytes[0]["byte"] == 2
+    attack_samples, attack_fields = arrays(device, "Attack_traces")
+    result = rk.evaluate(samples, rk.Traces(attack_samples, **attack_fields), **fields, byte=2)
+    assert figures(result.bytes) == figures(expected["bytes"])
     assert "&lt;svg" in result._repr_html_()
+    (model,) = result.models.values()
+    del result
+    np.testing.assert_array_equal(
+        rk.predict(model, device), rk.predict(tmp_path / "byte02.safetensors", device)
+    )
+
+
+def test_arrays_with_plaintexts_and_a_key_are_enough(device):
+    samples, fields = arrays(device, "Profiling_traces")
+    result = rk.evaluate(samples, plaintext=fields["plaintext"], key=fields["key"], byte=2)
+    assert result.bytes[0]["target"] == "sbox"
