@@ -1,5 +1,6 @@
 """`--device gpu` through the command, on whatever device there is."""
 
+import json
 import os
 
 import numpy as np
@@ -39,6 +40,28 @@ def test_both_devices_predict_alike(rankle, traces, trained, tmp_path):
     for device in ("cpu", "gpu"):
         rankle("predict", trained[0], traces, "--device", device, "-o", tmp_path / f"{device}.npy")
     np.testing.assert_allclose(np.load(tmp_path / "gpu.npy"), np.load(tmp_path / "cpu.npy"), atol=1e-4)
+
+
+def on_gpu(rankle, trained, *arguments):
+    """The result of a study that trains the network of `trained`, which is compiled already."""
+    done = rankle(*arguments, *RECIPE.split(), "--device", "gpu", "--json")
+    assert trained[1].splitlines()[0] in done.stderr
+    return json.loads(done.stdout)
+
+
+def test_search(rankle, traces, trained, tmp_path):
+    on_gpu(rankle, trained, "search", traces, "--vary=lr=0.002,0.005", "--trials=2", "-o", tmp_path)
+    assert rankle.json("attack", tmp_path / "model.safetensors", traces)["verdict"] == "recovered"
+
+
+def test_compare(rankle, traces, trained, tmp_path):
+    result = on_gpu(rankle, trained, "compare", traces, "--vary=lr=0.002,0.005", "--seeds=2", "-o", tmp_path)
+    assert [setting["n_converged"] for setting in result["settings"]] == [2, 2]
+
+
+def test_evaluate(rankle, traces, trained, tmp_path):
+    result = on_gpu(rankle, trained, "evaluate", traces, "-o", tmp_path)
+    assert result["bytes"][0]["verdict"] == "recovered"
 
 
 @pytest.mark.parametrize(
