@@ -94,6 +94,21 @@ static rk_status decode(assembly *job, rk_role role, size_t n_traces, rk_bytes *
     return role == RK_FIELD_KEY && bytes->bytes && per_piece ? spread_keys(job, n_traces, bytes) : RK_OK;
 }
 
+static void mention_unclaimed(const assembly *job) {
+    for (size_t i = 0; i < job->scope.n_arrays; i++) {
+        const rk_array *array = job->scope.arrays[i];
+        bool fits =
+            rk_array_fits(array, RK_FIELD_PLAINTEXT, true) || rk_array_fits(array, RK_FIELD_PLAINTEXT, false);
+        if (fits && !array->defect && array != job->scope.traces && !rk_name_is_telling(array->name)) {
+            rk_progress_notice(
+                job->scope.catalog->options,
+                "%s has no texts by any usual name; if %s holds them, give --field plaintext=%s",
+                job->scope.name, array->name, array->name);
+            return;
+        }
+    }
+}
+
 static rk_status add_fields(assembly *job, rk_traces *traces) {
     rk_bytes bytes;
     for (rk_field field = 0; field < RK_N_FIELDS; field++) {
@@ -102,6 +117,8 @@ static rk_status add_fields(assembly *job, rk_traces *traces) {
             RK_TRY(rk_traces_attach(traces, field, bytes));
     }
     RK_TRY(decode(job, RK_ROLE_DATA, traces->n_traces, &bytes));
+    if (!bytes.bytes && !has_texts(job))
+        mention_unclaimed(job);
     return rk_unpack(traces, bytes, job->scope.catalog->options);
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 
 typedef struct {
     rk_arena arena;
-    uint64_t seed;
+    uint64_t seed; /* of what differs from trace to trace */
     size_t desync, jitter;
     size_t first, n_total; /* the part's place among all the device's traces */
     float scale, drift;

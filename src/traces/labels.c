@@ -107,6 +107,11 @@ rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_tar
         return RK_FAIL(RK_ERROR_DATA,
                        "%s has no key, which this job needs; give --key HEX or --field key=NAME",
                        traces->name);
+    if (!other_end)
+        return RK_FAIL(RK_ERROR_DATA,
+                       "%s has no plaintext, ciphertext or labels; keep them in the file or in its folder, "
+                       "under those names or with --field plaintext=NAME",
+                       traces->name);
     const char *text = target->last_round ? "ciphertext" : "plaintext";
     return RK_FAIL(
         RK_ERROR_DATA,

@@ -47,6 +47,18 @@ static void mark_mismatches(const rk_traces *traces, uint8_t *flaws) {
     }
 }
 
+/* Sets whose key is withheld often hold zeros in its place. A real zero key encrypts the plaintexts. */
+static void drop_withheld_key(rk_traces *view, const rk_options *options, uint8_t *flaws) {
+    if (!memchr(flaws, RK_ROW_MISMATCHED, view->n_traces) || memchr(flaws, RK_ROW_SOUND, view->n_traces) ||
+        !rk_is_zero(view->fields[RK_FIELD_KEY], view->n_traces * view->widths[RK_FIELD_KEY]))
+        return;
+    rk_progress_notice(
+        options, "%s: the key is all zeros and does not fit the texts, so it counts as unknown", view->name);
+    view->fields[RK_FIELD_KEY] = NULL;
+    for (size_t i = 0; i < view->n_traces; i++)
+        flaws[i] = flaws[i] == RK_ROW_BLANK ? RK_ROW_BLANK : RK_ROW_SOUND;
+}
+
 static rk_status check_rows(rk_traces *view, const rk_options *options, unsigned which) {
     uint8_t key[32];
     size_t key_size = which & RK_SELECT_KEY ? rk_options_key(options, "key", key) : 0;
@@ -58,6 +70,8 @@ static rk_status check_rows(rk_traces *view, const rk_options *options, unsigned
     RK_TRY(rk_arena_check(&view->arena));
     mark_blanks(view, flaws);
     mark_mismatches(view, flaws);
+    if (!key_size)
+        drop_withheld_key(view, options, flaws);
     view->flaws = rk_is_zero(flaws, view->n_traces) ? NULL : flaws;
     view->checked = true;
     return RK_OK;

@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 enum { DEFAULT_SAMPLES = 400, LOWEST_CLOCK = 3, HIGHEST_CLOCK = 9 };
 
@@ -35,6 +36,7 @@ typedef struct {
     bool varying_keys;
     uint8_t key[32];
     size_t key_size;
+    uint64_t capture_seed;
 } plan;
 
 static void random_bytes(rk_random *random, uint8_t *bytes, size_t count) {
@@ -72,7 +74,10 @@ static rk_status make_plan(const char *kind, const rk_options *options, plan *ma
     if (made->key_size && made->key_size != asked && rk_options_given(options, "key-bits"))
         return RK_FAIL(RK_ERROR_USAGE, "--key has %zu bits, but --key-bits is %zu", 8 * made->key_size,
                        8 * asked);
-    rk_random random = rk_random_stream(rk_options_size(options, "seed"), "key", 0);
+    size_t seed = rk_options_size(options, "seed");
+    rk_random random = rk_random_stream(seed, "key", 0);
+    /* Captures of one device under two keys must not share their plaintexts and noise. */
+    made->capture_seed = made->key_size ? XXH3_64bits_withSeed(made->key, made->key_size, seed) : seed;
     if (!made->key_size)
         random_bytes(&random, made->key, made->key_size = asked);
     return RK_OK;
@@ -106,7 +111,7 @@ static rk_status place_leaks(const plan *wanted, rk_device *device) {
            n_free = wanted->n_samples / RK_CYCLE - first - 1;
     uint32_t *order = RK_NEW(&device->arena, uint32_t, n_free);
     RK_TRY(rk_arena_check(&device->arena));
-    rk_random random = rk_random_stream(device->seed, "leaks", 0);
+    rk_random random = rk_random_stream(rk_options_size(wanted->options, "seed"), "leaks", 0);
     rk_random_order(&random, order, n_free);
     uint16_t bytes = rk_options_bytes(wanted->options, "byte");
     for (size_t value = 0; value < RK_MAX_LEAKS; value++) {
@@ -124,7 +129,7 @@ static rk_status place_leaks(const plan *wanted, rk_device *device) {
 
 static rk_status build_device(const plan *wanted, rk_device *device) {
     const rk_options *options = wanted->options;
-    device->seed = rk_options_size(options, "seed");
+    device->seed = wanted->capture_seed;
     device->desync = rk_options_size(options, "desync");
     device->jitter = rk_options_size(options, "jitter");
     device->drift = (float)rk_options_real(options, "drift");
@@ -132,7 +137,7 @@ static rk_status build_device(const plan *wanted, rk_device *device) {
     device->n_cycles = (wanted->n_samples + device->desync) / (RK_CYCLE - device->jitter) + 1;
     device->clock = RK_NEW(&device->arena, float, device->n_cycles);
     RK_TRY(rk_arena_check(&device->arena));
-    rk_random random = rk_random_stream(device->seed, "clock", 0);
+    rk_random random = rk_random_stream(rk_options_size(options, "seed"), "clock", 0);
     for (size_t c = 0; c < device->n_cycles; c++)
         device->clock[c] =
             (float)(LOWEST_CLOCK + (HIGHEST_CLOCK - LOWEST_CLOCK) * rk_random_uniform(&random));

@@ -190,6 +190,7 @@ def test_ambiguous_names_are_settled_by_field(rankle, tmp_path):
     )
     message = rankle.error("info", path)
     assert "em_traces (40 x 70), power_traces (40 x 70)" in message and "--field traces=NAME" in message
+    assert "--field plaintext=challenge" in rankle("info", path, "--field", "traces=em_traces").stderr
     options = ["--field", "traces=power_traces", "--field", "pt=challenge", "--field", "key=none"]
     assert_holds(read_back(rankle, tmp_path, path, *options), c, ["plaintext"])
     assert "ROLE=WHERE" in rankle.error("info", path, "--field", "colour=red", code=2)

@@ -60,6 +60,15 @@ def test_a_zero_key_or_window_is_no_fault(rankle, tmp_path):
     assert faults(rankle, write_ascad(tmp_path / "set.h5", c), "--window", "0:40") == {}
 
 
+def test_zeros_in_place_of_the_key_are_no_key(rankle, tmp_path):
+    c = capture()
+    c.key[:] = 0
+    path = write_ascad(tmp_path / "set.h5", c)
+    info = rankle.json("info", path)
+    assert info["faults"] == [] and "key" not in info["parts"][0]["fields"]
+    assert len(faults(rankle, path, "--key", "00" * 16)["key-mismatch"]) == 40
+
+
 def test_overlap_of_the_parts(rankle, tmp_path):
     c = capture()
     assert faults(rankle, write_ascad(tmp_path / "set.h5", c[:30], c[28:])) == {"overlap": [0, 1]}

@@ -97,6 +97,14 @@ def test_the_seed_alone_decides_the_file(rankle, tmp_path):
     assert files[0] == files[1] != files[2]
 
 
+def test_another_key_is_another_capture_of_the_same_device(rankle, tmp_path):
+    one, other = (simulate(rankle, tmp_path, "plain", "--key", byte * 16) for byte in ("01", "02"))
+    assert (one["plaintext"] != other["plaintext"]).mean() > 0.99
+    assert abs(np.corrcoef(one["traces"][:, 5], other["traces"][:, 5])[0, 1]) < 0.05
+    for moment in np.mean, np.std:
+        np.testing.assert_allclose(moment(one["traces"], 0), moment(other["traces"], 0), atol=0.8)
+
+
 def test_wrong_calls(rankle, tmp_path):
     assert "choose plain" in rankle.error("simulate", "quantum", "-o", tmp_path / "x", code=2)
     assert "--samples 140" in rankle.error(
