@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "kernels/convert.h"
 
-#include <sha2.h>
+#include <openssl/evp.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -90,32 +90,36 @@ rk_status rk_hashes_shared(const uint64_t *hashes, size_t n_hashes, const uint64
     return RK_OK;
 }
 
-static rk_status digest_samples(const rk_traces *traces, const rk_options *options, SHA2_CTX *context,
-                                rk_arena *arena) {
+static rk_status check_digest(int result) {
+    return result == 1 ? RK_OK : RK_FAIL(RK_ERROR_FAILED, "OpenSSL cannot compute SHA-256");
+}
+
+static rk_status digest(const rk_traces *traces, const rk_options *options, EVP_MD_CTX *context,
+                        rk_arena *arena, char hex[65]) {
     size_t row = traces->n_samples * rk_dtype_size(traces->dtype), step = rk_ceil_div(DIGEST_BYTES, row);
-    uint8_t *buffer = rk_arena_take(arena, step, row);
+    uint8_t *buffer = rk_arena_take(arena, step, row), sum[32];
     RK_TRY(rk_arena_check(arena));
+    RK_TRY(check_digest(context && EVP_DigestInit(context, EVP_sha256())));
     for (size_t first = 0; first < traces->n_traces; first += step) {
         size_t count = rk_min(step, traces->n_traces - first);
         RK_TRY(rk_progress_report(options, "hashing", (double)first, (double)traces->n_traces));
         RK_TRY(rk_traces_read(traces, first, count, 0, traces->n_samples, buffer));
-        SHA256Update(context, buffer, count * row);
+        RK_TRY(check_digest(EVP_DigestUpdate(context, buffer, count * row)));
     }
+    for (rk_field field = 0; field <= RK_FIELD_KEY; field++) {
+        rk_bytes bytes = rk_traces_field(traces, field);
+        RK_TRY(check_digest(EVP_DigestUpdate(context, bytes.bytes, bytes.n_rows * bytes.width)));
+    }
+    RK_TRY(check_digest(EVP_DigestFinal(context, sum, NULL)));
+    rk_hex_encode(sum, sizeof sum, hex);
     return RK_OK;
 }
 
 rk_status rk_traces_digest(const rk_traces *traces, const rk_options *options, char hex[65]) {
-    SHA2_CTX context;
-    SHA256Init(&context);
+    EVP_MD_CTX *context = EVP_MD_CTX_new();
     rk_arena arena = {0};
-    rk_status status = digest_samples(traces, options, &context, &arena);
+    rk_status status = digest(traces, options, context, &arena, hex);
     rk_arena_free(&arena);
-    RK_TRY(status);
-    for (rk_field field = 0; field <= RK_FIELD_KEY; field++)
-        if (traces->fields[field])
-            SHA256Update(&context, traces->fields[field], traces->n_traces * traces->widths[field]);
-    uint8_t digest[SHA256_DIGEST_LENGTH];
-    SHA256Final(digest, &context);
-    rk_hex_encode(digest, sizeof digest, hex);
-    return RK_OK;
+    EVP_MD_CTX_free(context);
+    return status;
 }
