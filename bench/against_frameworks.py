@@ -29,7 +29,7 @@ def networks(bench: Bench) -> None:
         "Peer's MB",
     ]
     heading(f"Training, traces a second (peak: {bench.peak / 1e9:.0f} GFLOP/s)", *columns)
-    for network, target in PUBLISHED.items():
+    for network in bench.chosen(PUBLISHED):
         peers, ours = bench.peers(network, "train"), bench.ours(network)
         cells, ratio = beside(ours.rate, peers)
         fastest = max(peers.values(), key=lambda speed: speed.rate)
@@ -38,7 +38,7 @@ def networks(bench: Bench) -> None:
             network.batch,
             *cells,
             f"{ratio:.1f}",
-            against(ratio, target),
+            against(ratio, PUBLISHED[network]),
             f"{ours.rate * network.flops() / bench.peak:.0%}",
             figure(ours.megabytes),
             figure(fastest.megabytes),
@@ -56,7 +56,7 @@ def random(bench: Bench) -> None:
         "Ratio",
     )
     ratios = []
-    for network in draw(bench.seed, 20):
+    for network in bench.chosen(draw(bench.seed, 20)):
         cells, ratio = beside(bench.ours(network).rate, bench.peers(network, "train"))
         ratios.append(ratio)
         row(f"`{network.text}`", network.samples, network.batch, *cells, f"{ratio:.1f}")
@@ -75,7 +75,7 @@ def prediction(bench: Bench) -> None:
         "Ratio",
         "Target",
     )
-    for network in PUBLISHED:
+    for network in bench.chosen(PUBLISHED):
         bench.train(network, 2 * network.batch, 1)
         arguments = [bench.folder / "model", bench.size_for(network), network.samples]
         ours = bench.in_memory("predict", "rankle", *arguments)

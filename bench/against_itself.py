@@ -18,7 +18,7 @@ def losses(bench: Bench) -> None:
 
 def avx2(bench: Bench) -> None:
     heading("AVX2 against the best instruction set", "Network", "AVX2, traces a second", "Share", "Target")
-    for network in list(PUBLISHED)[:-1]:
+    for network in bench.chosen(list(PUBLISHED)[:-1]):
         narrow = bench.ours(network, RANKLE_ISA="avx2").rate
         share = narrow / bench.ours(network).rate
         row(f"`{network.name}`", figure(narrow), f"{share:.2f}", against(share, 0.45))
@@ -79,7 +79,7 @@ def growth(bench: Bench) -> None:
 
 def memory(bench: Bench) -> None:
     heading("Peak memory beyond that of 50,000 int8 traces", "Network", "MB", "Target")
-    for network in list(PUBLISHED)[:-1]:
+    for network in bench.chosen(list(PUBLISHED)[:-1]):
         extra = bench.train(network, 50000, 1)[0].megabytes - 50000 * network.samples / 1e6
         row(
             f"`{network.name}`",

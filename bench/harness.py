@@ -2,10 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +57,10 @@ class Bench:
     modes: list[str]
     seconds: float  # that each measurement lasts, at least
     seed: int
+    only: str  # a pattern for the names of the networks to time
+
+    def chosen(self, networks: Iterable[Network]) -> list[Network]:
+        return [network for network in networks if re.search(self.only, network.name)]
 
     @property
     def rankle(self) -> Path:

@@ -37,13 +37,19 @@ def main() -> None:
     )
     parser.add_argument("--seconds", type=float, default=2, help="the least time of one measurement")
     parser.add_argument("--seed", type=int, default=1, help="of the random networks")
+    parser.add_argument("--only", default="", help="a regular expression that picks networks by name")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no such section: {', '.join(unknown)}")
 
     with tempfile.TemporaryDirectory(prefix="rankle-bench-") as folder:
         bench = Bench(
-            arguments.build.resolve(), Path(folder), arguments.modes, arguments.seconds, arguments.seed
+            arguments.build.resolve(),
+            Path(folder),
+            arguments.modes,
+            arguments.seconds,
+            arguments.seed,
+            arguments.only,
         )
         print(run([bench.rankle, "--version"]).output, end="")
         for name in arguments.sections or SECTIONS:
