@@ -1,8 +1,8 @@
 #include "aes/rivals.h"
 #include "aes/cipher.h"
+#include "kernels/rival.h"
 
 #include <math.h>
-#include <string.h>
 
 rk_status rk_rivals_make(rk_arena *arena, const rk_target *target, size_t byte, const rk_leakage_model *model,
                          const uint8_t *texts, const uint8_t *key_bytes, size_t n_traces, rk_rivals *rivals) {
@@ -62,16 +62,6 @@ rk_rivals rk_rivals_slice(const rk_rivals *rivals, size_t first, size_t n_traces
 }
 
 void rk_rivals_gather(const rk_rivals *rivals, size_t trace, const float *by_class, float *by_offset) {
-    const uint8_t *table = rivals->table, *class_of = rivals->model->class_of;
-    size_t a = rivals->a[trace], b = rivals->b[trace];
-    for (size_t e = 0; e < RK_N_VALUES; e++)
-        by_offset[e] = by_class[class_of[table[a ^ e] ^ b]];
-}
-
-void rk_rivals_scatter(const rk_rivals *rivals, size_t trace, const float *by_offset, float *by_class) {
-    const uint8_t *table = rivals->table, *class_of = rivals->model->class_of;
-    size_t a = rivals->a[trace], b = rivals->b[trace];
-    memset(by_class, 0, rivals->model->n_classes * sizeof *by_class);
-    for (size_t e = 0; e < RK_N_VALUES; e++)
-        by_class[class_of[table[a ^ e] ^ b]] += by_offset[e];
+    rk_rival_kernels_get()->gather(by_class, rivals->model->n_classes, rivals->model->class_of, rivals->table,
+                                   rivals->a[trace], rivals->b[trace], by_offset);
 }

@@ -37,8 +37,7 @@ rk_status rk_rivals_find_skew(rk_arena *arena, rk_rivals *rivals);
 /* Traces first .. first + n_traces - 1, with the frequencies of the whole. */
 rk_rivals rk_rivals_slice(const rk_rivals *rivals, size_t first, size_t n_traces);
 
-/* by_offset[e] = by_class[class of `trace` under e], and its transpose, which overwrites by_class. */
+/* by_offset[e] = by_class[class of `trace` under e]. */
 void rk_rivals_gather(const rk_rivals *rivals, size_t trace, const float *by_class, float *by_offset);
-void rk_rivals_scatter(const rk_rivals *rivals, size_t trace, const float *by_offset, float *by_class);
 
 #endif

@@ -1,5 +1,5 @@
 /* The vector vocabulary of kernels/isa. `vf` holds LANES floats and takes + - * / with vectors and scalars.
- * Each header in vec/ supplies LANES, REGISTERS, vf and these:
+ * Each header in vec/ supplies LANES, REGISTERS, vf, its integer twin vi, and these:
  *
  *   vfma(a, b, c)              a * b + c, fused where the processor can
  *   vmin, vmax                 NaN in the second argument passes through
@@ -10,6 +10,7 @@
  *   vfold(a, b)                a[0] + a[1], a[2] + a[3], ..., then the same of b
  *   vload_part, vstore_part    fewer than LANES floats
  *   vsum(x)                    the sum of the lanes, in a fixed order
+ *   vlookup(table, size, i)    table[i], for a table of at most 16 floats or of 256
  *   vtranspose(rows)           LANES x LANES, in place
  *   vload_i8, _u8, _i16, _u16  LANES integers, converted */
 #ifndef RK_KERNELS_VEC_H
@@ -30,7 +31,6 @@
 
 #include RK_VEC_HEADER
 
-typedef int32_t vi __attribute__((vector_size(LANES * 4)));
 typedef float vf_unaligned __attribute__((vector_size(LANES * 4), aligned(4)));
 
 INLINE vf vzero(void) { return (vf){0}; }

@@ -4,6 +4,7 @@
 #define LANES 8
 #define REGISTERS 16
 typedef float vf __attribute__((vector_size(32)));
+typedef int32_t vi __attribute__((vector_size(32)));
 
 INLINE vf vfma(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE vf vmin(vf a, vf b) { return _mm256_min_ps(a, b); }
@@ -34,6 +35,16 @@ INLINE float vsum(vf x) {
     __m128 half = _mm256_castps256_ps128(x) + _mm256_extractf128_ps(x, 1);
     half += _mm_movehl_ps(half, half);
     return half[0] + half[1];
+}
+
+INLINE vf vlookup(const float *table, size_t size, vi i) {
+    if (size > 16)
+        return _mm256_i32gather_ps(table, (__m256i)i, 4);
+    vf low = _mm256_permutevar8x32_ps(vload_part(table, size), (__m256i)i);
+    if (size <= LANES)
+        return low;
+    vf high = _mm256_permutevar8x32_ps(vload_part(table + LANES, size - LANES), (__m256i)i);
+    return _mm256_blendv_ps(low, high, (vf)(i > 7));
 }
 
 INLINE void vtranspose(vf rows[LANES]) {

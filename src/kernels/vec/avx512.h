@@ -4,6 +4,7 @@
 #define LANES 16
 #define REGISTERS 32
 typedef float vf __attribute__((vector_size(64)));
+typedef int32_t vi __attribute__((vector_size(64)));
 
 INLINE vf vfma(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE vf vmin(vf a, vf b) { return _mm512_min_ps(a, b); }
@@ -36,6 +37,20 @@ INLINE vf vrecip(vf x) {
 INLINE vf vrsqrt(vf x) {
     vf guess = _mm512_rsqrt14_ps(x);
     return vfma(guess * 0.5F, _mm512_fnmadd_ps(guess * x, guess, _mm512_set1_ps(1)), guess);
+}
+
+/* Several times as fast as the gather instruction. */
+INLINE vf vlookup(const float *table, size_t size, vi i) {
+    if (size <= LANES)
+        return _mm512_permutexvar_ps((__m512i)i, vload_part(table, size));
+    vf found[8];
+    UNROLL for (size_t k = 0; k < 8; k++) found[k] = _mm512_permutex2var_ps(
+        _mm512_loadu_ps(table + 32 * k), (__m512i)i, _mm512_loadu_ps(table + 32 * k + 16));
+    UNROLL for (int n = 4; n > 0; n /= 2) {
+        __mmask16 upper = _mm512_test_epi32_mask((__m512i)i, _mm512_set1_epi32(32 * n));
+        UNROLL for (int k = 0; k < n; k++) found[k] = _mm512_mask_blend_ps(upper, found[k], found[k + n]);
+    }
+    return found[0];
 }
 
 INLINE void vtranspose(vf rows[LANES]) {

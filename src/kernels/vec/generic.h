@@ -1,11 +1,9 @@
 /* The part of kernels/vec.h that compilers do well by themselves on four lanes. */
 #define LANES 4
 typedef float vf __attribute__((vector_size(16)));
-typedef int32_t vmask __attribute__((vector_size(16)));
+typedef int32_t vi __attribute__((vector_size(16)));
 
-INLINE vf vif_less(vf a, vf b, vf yes, vf no) {
-    return (vf)(((a < b) & (vmask)yes) | (~(a < b) & (vmask)no));
-}
+INLINE vf vif_less(vf a, vf b, vf yes, vf no) { return (vf)(((a < b) & (vi)yes) | (~(a < b) & (vi)no)); }
 INLINE vf vrecip(vf x) { return 1 / x; }
 INLINE float vsum(vf x) { return (x[0] + x[2]) + (x[1] + x[3]); }
 
@@ -20,7 +18,7 @@ INLINE vf whole_part(vf x) {
 
 INLINE vf vfraction(vf x) { return bounded(x) - whole_part(bounded(x)); }
 INLINE vf vscale(vf p, vf x) {
-    return p * (vf)(((vmask)(whole_part(bounded(x)) + (0x1p23F + 127)) & 0xff) << 23);
+    return p * (vf)(((vi)(whole_part(bounded(x)) + (0x1p23F + 127)) & 0xff) << 23);
 }
 
 INLINE vf vsqrt(vf x) {
@@ -37,6 +35,11 @@ INLINE vf vload_part(const float *from, size_t count) {
 
 INLINE void vstore_part(float *to, vf x, size_t count) {
     UNROLL for (size_t i = 0; i < LANES - 1; i++) if (i < count) to[i] = x[i];
+}
+
+INLINE vf vlookup(const float *table, size_t size, vi i) {
+    (void)size;
+    return (vf){table[i[0]], table[i[1]], table[i[2]], table[i[3]]};
 }
 
 INLINE void vtranspose(vf rows[LANES]) {
