@@ -4,7 +4,7 @@ set -euo pipefail
 
 declare -A groups=(
     [build]="gcc libc6-dev cmake ninja-build pkg-config libcmocka-dev libhdf5-dev libinih-dev
-             libjansson-dev liblapacke-dev libmatio-dev libmd-dev libopenblas-pthread-dev libpopt-dev
+             libjansson-dev liblapacke-dev libmatio-dev libopenblas-pthread-dev libpopt-dev
              libssl-dev libxxhash-dev libzip-dev"
     [python]="ca-certificates python3 python3-venv"
     [lint]="clang-format clang-tidy python3 shellcheck"

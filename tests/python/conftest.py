@@ -11,6 +11,9 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("RANKLE_BUILD", ROOT / "build"))
 
+# The references are small, and NumPy's and PyTorch's workers would spin against other jobs.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 
 class Command:
     """Runs the built `rankle`."""
