@@ -8,7 +8,7 @@
 typedef rk_status rk_reader(rk_catalog *catalog, const rk_blob *blob, const char *stem);
 
 rk_reader rk_read_hdf5, rk_read_matlab_hdf5, rk_read_matlab, rk_read_npy, rk_read_zip, rk_read_trs;
-rk_reader rk_read_project, rk_read_csv;
+rk_reader rk_read_project, rk_read_segment, rk_read_csv;
 
 /* TRS has no magic number: this tells whether the first bytes parse as its header. */
 bool rk_looks_like_trs(const uint8_t *head, size_t size);

@@ -5,6 +5,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
@@ -17,6 +18,10 @@ enum { HEAD_SIZE = 4096 };
 
 static bool is_project(const uint8_t *head, size_t size) {
     return memmem(head, size, "[Trace Management]", 18) != NULL;
+}
+
+static bool is_segment(const uint8_t *head, size_t size) {
+    return memmem(head, size, "[Trace Config]", 14) != NULL;
 }
 
 static bool is_text(const uint8_t *head, size_t size) { return !memchr(head, 0, size); }
@@ -35,6 +40,7 @@ static const struct format {
     {"MATLAB", ".mat", "MATLAB", NULL, rk_read_matlab},
     {"TRS", ".trs", NULL, rk_looks_like_trs, rk_read_trs},
     {"ChipWhisperer", ".cwp", NULL, is_project, rk_read_project},
+    {"ChipWhisperer", "", NULL, is_segment, rk_read_segment},
     {"CSV", ".csv .tsv", NULL, is_text, rk_read_csv},
 };
 
@@ -118,12 +124,24 @@ static int is_member(const struct dirent *entry) {
     return *name != '.' && (named || format_by_extension(name));
 }
 
+/* In a project's own folder of traces, only these tell how many rows of the arrays were filled. */
+static int lists_segment(const struct dirent *entry) {
+    return fnmatch("config_*.cfg", entry->d_name, 0) == 0;
+}
+
 static rk_status add_folder(rk_catalog *catalog, const char *path) {
     struct dirent **entries;
-    int count = scandir(path, &entries, is_member, versionsort);
+    int count = scandir(path, &entries, lists_segment, versionsort);
+    if (count == 0) {
+        free((void *)entries);
+        count = scandir(path, &entries, is_member, versionsort);
+    }
     if (count < 0)
         return RK_FAIL(RK_ERROR_IO, "cannot read %s: %s", path, strerror(errno));
-    rk_status status = count ? RK_OK : RK_FAIL(RK_ERROR_DATA, "the folder %s holds no trace files", path);
+    rk_status status =
+        count ? RK_OK
+              : RK_FAIL(RK_ERROR_DATA,
+                        "the folder %s holds no trace files; folders within it are not searched", path);
     for (int i = 0; i < count; i++) {
         char member[PATH_MAX + NAME_MAX + 2];
         snprintf(member, sizeof member, "%s%s%s", path, path[strlen(path) - 1] == '/' ? "" : "/",

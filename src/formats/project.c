@@ -107,11 +107,9 @@ static rk_status trim(rk_array *array, const rk_blob *blob, size_t n_traces) {
     return RK_OK;
 }
 
-static rk_status add_segment(rk_catalog *catalog, const char *path, rk_tree tree) {
+static rk_status add_segment(rk_catalog *catalog, const rk_blob *blob, const char *path, rk_tree tree) {
     static const char *const arrays[] = {"traces", "textin", "textout", "keylist", "knownkey"};
-    const rk_blob *blob;
     segment found = {0};
-    RK_TRY(open_needed(catalog, tree, path, &blob));
     RK_TRY(parse(blob, describe_segment, &found));
     if (!found.counted)
         return RK_FAIL(RK_ERROR_DATA, "%s gives no numTraces; it is damaged or truncated", blob->name);
@@ -121,10 +119,11 @@ static rk_status add_segment(rk_catalog *catalog, const char *path, rk_tree tree
         rk_format(ending, sizeof ending, "%s.npy", arrays[i]);
         beside(path, found.prefix, ending, file);
         RK_TRY(i == 0 ? open_needed(catalog, tree, file, &blob) : tree.open(tree.context, file, &blob));
+        size_t first = catalog->n_arrays;
         if (blob)
             RK_TRY(rk_read_npy(catalog, blob, arrays[i]));
-        if (blob && i + 1 < RK_COUNT(arrays))
-            RK_TRY(trim(catalog->arrays[catalog->n_arrays - 1], blob, found.n_traces));
+        for (; first < catalog->n_arrays && i + 1 < RK_COUNT(arrays); first++)
+            RK_TRY(trim(catalog->arrays[first], blob, found.n_traces));
     }
     return RK_OK;
 }
@@ -140,7 +139,9 @@ static rk_status add_segments(rk_catalog *catalog, const listing *list, const ch
         if (!list->paths[i] || list->disabled[i])
             continue;
         beside(project, list->paths[i], "", path);
-        RK_TRY(add_segment(catalog, path, tree));
+        const rk_blob *blob;
+        RK_TRY(open_needed(catalog, tree, path, &blob));
+        RK_TRY(add_segment(catalog, blob, path, tree));
     }
     return catalog->n_arrays > before ? RK_OK
                                       : RK_FAIL(RK_ERROR_DATA, "%s lists no enabled traces", catalog->file);
@@ -166,4 +167,9 @@ static rk_status open_file(void *context, const char *path, const rk_blob **blob
 rk_status rk_read_project(rk_catalog *catalog, const rk_blob *blob, const char *stem) {
     (void)stem;
     return rk_read_project_tree(catalog, blob, blob->name, (rk_tree){open_file, catalog});
+}
+
+rk_status rk_read_segment(rk_catalog *catalog, const rk_blob *blob, const char *stem) {
+    (void)stem;
+    return add_segment(catalog, blob, blob->name, (rk_tree){open_file, catalog});
 }

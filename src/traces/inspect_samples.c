@@ -1,5 +1,5 @@
 #include "kernels/convert.h"
-#include "kernels/screen.h"
+#include "kernels/statistics.h"
 #include "traces/inspect.h"
 #include "traces/mend.h"
 
@@ -7,7 +7,7 @@
 
 enum {
     TILE = 1024,
-    RUN = 1024,        /* traces that are added in float before the sums move to double */
+    ROWS_AT_ONCE = 16,
     LARGE_OFFSET = 300 /* in deviations: float sums of squares then keep two digits of the variance */
 };
 
@@ -23,19 +23,13 @@ static void add_tile(void *context, size_t task, size_t worker) {
     (void)worker;
     const moments *all = context;
     const rk_traces *traces = all->batch->traces;
-    size_t start = task * TILE, count = rk_min(TILE, traces->n_samples - start),
-           size = rk_dtype_size(traces->dtype);
-    for (size_t first = 0; first < all->n_fresh; first += RUN) {
-        float sums[TILE] = {0}, squares[TILE] = {0};
-        for (size_t i = first; i < rk_min(first + RUN, all->n_fresh); i++)
-            rk_screen_kernels_get()->extend(all->batch->samples + (i * traces->n_samples + start) * size,
-                                            traces->dtype, count, all->origin + start, all->lowest + start,
-                                            all->highest + start, sums, squares);
-        for (size_t t = 0; t < count; t++) {
-            all->sums[start + t] += sums[t];
-            all->squares[start + t] += squares[t];
-        }
-    }
+    size_t at = task * TILE, size = rk_dtype_size(traces->dtype), pitch = traces->n_samples * size;
+    rk_position_sums tile = {all->origin + at, all->sums + at, all->squares + at, all->lowest + at,
+                             all->highest + at};
+    for (size_t i = 0; i < all->n_fresh; i += ROWS_AT_ONCE)
+        rk_statistics_kernels_get()->add_rows(all->batch->samples + i * pitch + at * size,
+                                              rk_min(ROWS_AT_ONCE, all->n_fresh - i), pitch,
+                                              rk_min(TILE, traces->n_samples - at), &tile, traces->dtype);
 }
 
 static void add_batch(moments *all, rk_pool *pool) {
@@ -85,14 +79,10 @@ rk_status rk_inspect_samples(const rk_traces *traces, const rk_options *options,
     RK_TRY(rk_batch_size(traces, 0, options, &step));
     rk_batch batch = {traces, .findings = RK_NEW(arena, uint8_t, step), .allow_nan = true};
     batch.samples = rk_arena_take(arena, step, traces->n_samples * rk_dtype_size(traces->dtype));
-    moments all = {&batch,
-                   0,
-                   0,
-                   RK_NEW(arena, float, width),
-                   RK_NEW(arena, float, width),
-                   RK_NEW(arena, float, width),
-                   RK_NEW(arena, double, width),
-                   RK_NEW(arena, double, width)};
+    moments all = {&batch, .sums = RK_NEW(arena, double, width), .squares = RK_NEW(arena, double, width)};
+    all.origin = RK_NEW(arena, float, width);
+    all.lowest = RK_NEW(arena, float, width);
+    all.highest = RK_NEW(arena, float, width);
     *usable = (rk_usable){RK_NEW(arena, uint64_t, n), RK_NEW(arena, uint32_t, n)};
     RK_TRY(rk_arena_check(arena));
     for (; batch.first < n; batch.first += step) {

@@ -109,8 +109,8 @@ rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_tar
                        traces->name);
     if (!other_end)
         return RK_FAIL(RK_ERROR_DATA,
-                       "%s has no plaintext, ciphertext or labels; keep them in the file or in its folder, "
-                       "under those names or with --field plaintext=NAME",
+                       "%s has no plaintext, ciphertext or labels; if they are in other files, name the "
+                       "folder or list them all, as in traces.npy,plaintext.npy",
                        traces->name);
     const char *text = target->last_round ? "ciphertext" : "plaintext";
     return RK_FAIL(

@@ -85,8 +85,10 @@ rk_status rk_traces_attach(rk_traces *traces, rk_field field, rk_bytes bytes) {
                        traces->name, rk_field_name(field), bytes.width, widths[field]);
     bool shared = field == RK_FIELD_KEY && bytes.n_rows == 1;
     if (bytes.n_rows != traces->n_traces && !shared)
-        return RK_FAIL(RK_ERROR_DATA, "%s has %zu traces, but its %s field has %zu rows", traces->name,
-                       traces->n_traces, rk_field_name(field), bytes.n_rows);
+        return RK_FAIL(RK_ERROR_DATA, "%s has %zu traces, but its %s field has %zu rows%s", traces->name,
+                       traces->n_traces, rk_field_name(field), bytes.n_rows,
+                       bytes.n_rows == traces->n_samples ? "; transpose the samples, so that a trace is a row"
+                                                         : "");
     /* Capture scripts that never read the ciphertext store zeros in its place. */
     if (field == RK_FIELD_CIPHERTEXT && rk_is_zero(bytes.bytes, bytes.n_rows * bytes.width))
         return RK_OK;

@@ -1,6 +1,7 @@
 """Damaged input is refused by name, and failed output leaves earlier files whole."""
 
 import gzip
+import html
 import io
 import resource
 import signal
@@ -121,3 +122,11 @@ def test_a_stopped_write_keeps_the_earlier_file(rankle, tmp_path, how):
     for leftover in tmp_path.glob("*.part"):
         assert how == signal.SIGKILL
         leftover.unlink()
+
+
+def test_markup_in_a_file_name_stays_text_in_the_report(rankle, tmp_path):
+    path = tmp_path / "<script>alert(1)<!--.h5"
+    rankle("simulate", "plain", "--traces", 400, "--attack", 0, "--samples", 40, "--byte", 2, "-o", path)
+    rankle("evaluate", path, "--byte", 2, "--budget", 0, "-o", tmp_path)
+    page = (tmp_path / "report.html").read_text()
+    assert html.escape(path.name) in page and "<script>alert" not in page

@@ -247,6 +247,8 @@ def test_project_segments(rankle, tmp_path):
     c = capture("float64")
     path = write_project(tmp_path / "set.cwp", c[:11], capture(seed=1), c[11:], disabled=[1])
     assert_holds(read_back(rankle, tmp_path, path), c)
+    write_project(tmp_path / "other.cwp", c[:11], c[11:])
+    assert_holds(read_back(rankle, tmp_path, tmp_path / "other_data" / "traces"), c)
     member = tmp_path / "set_data" / "traces" / "run_2traces.npy"
     assert "is an input" in rankle.error("convert", path, "-o", member, code=2)
     member.unlink()
