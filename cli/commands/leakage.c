@@ -32,6 +32,8 @@ static void print(const rk_leakage *leakage) {
     for (size_t j = 0; j < leakage->n_bytes; j++)
         print_byte(&leakage->bytes[j]);
     puts("\n* more than noise would give");
+    if (leakage->bytes[0].peak == 0 && leakage->bytes[0].rival_peak == 0)
+        puts("Nothing correlates: the texts or the samples never vary.");
     if (leakage->key)
         printf("Key: %s (confirmed)\n", leakage->key);
     else if (leakage->round_key)

@@ -19,7 +19,7 @@ typedef struct {
 
     /* A key's CPA score is its largest absolute correlation. */
     int key;                        /* the true byte of the round key; -1 if it is unknown or varies */
-    int best_guess;                 /* -1 if the key varies */
+    int best_guess;                 /* -1 if the key varies or several guesses tie */
     double rank;                    /* of the true key, from 1; NaN if it is unknown */
     const float *correlation;       /* [n_samples] of the true key, or of `best_guess` */
     const float *rival_correlation; /* [n_samples] the largest absolute one of the other keys */
@@ -33,7 +33,8 @@ typedef struct {
 
 typedef struct {
     const char *data, *target;
-    const char *snr_model, *cpa_model; /* "id" and "hw", unless `leakage` names one for both */
+    /* The option `leakage`; else "hw", but "id" for the SNR of 768 traces or more. */
+    const char *snr_model, *cpa_model;
     size_t n_traces, n_samples;
     size_t first_sample; /* curves start here; peaks are in raw sample numbers */
     size_t max_shift;    /* 0 unless the traces were aligned first */

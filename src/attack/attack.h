@@ -22,7 +22,7 @@ typedef struct {
 rk_status rk_attack_evidence(const rk_evidence *evidence, const rk_options *options, rk_pool *pool,
                              rk_attack **attack);
 
-/* Sets the verdict and its reason again, for a caller that has changed `wrong_key_control`. */
+/* Sets the verdict and its reason from the figures and the controls. */
 void rk_attack_judge(rk_attack *attack);
 
 #endif

@@ -9,8 +9,9 @@
 #include <math.h>
 
 enum {
-    FINE_POINTS = 1024, /* an octave, for the counts that are read off */
-    KEPT_POINTS = 16,   /* an octave, for the halves and the result */
+    FINE_POINTS = 128,   /* an octave, for the counts that are read off */
+    KEPT_POINTS = 8,     /* an octave, for the halves and the result */
+    ESTIMATES_AHEAD = 8, /* attacks are first followed to this many times the GEEA estimate */
     N_HALVES = 80,
     WALKS_A_HALF = 4,
     MOST_ROWS_A_HALF = 500000, /* bounds the work where attacks cannot share walks */
@@ -47,17 +48,34 @@ static rk_status run_split(void *context, size_t task, size_t worker) {
     return worker ? RK_OK : rk_progress_report(job->options, "ranking keys", 2.0 * (double)task, N_HALVES);
 }
 
-/* Halves are followed to twice the count from which every attack on the whole set ranked the key first. */
-static size_t find_horizon(const sampling *job, size_t half_size) {
+/* The count from which every attack on the whole set ranked the key first. */
+static size_t find_calm(const sampling *job) {
     size_t p = job->fine.n_points - 1;
     while (p > 0 && job->whole.ranks[p] == 1 && job->whole.ranks[p - 1] == 1)
         p--;
-    return rk_min(2 * (size_t)job->fine.counts[p] + 8, half_size);
+    return (size_t)job->fine.counts[p];
+}
+
+/* Attacks that have all ranked the key first for a long time, and that end so, are not followed further. */
+static rk_status sample_whole(sampling *job, const rk_attack *attack, rk_pool *pool) {
+    size_t n_traces = job->table.n_traces;
+    double rank = attack->guessing_entropy.value, ahead = ESTIMATES_AHEAD * attack->estimated_traces_to_key;
+    for (size_t last = rank == 1 && ahead < (double)n_traces ? (size_t)ahead + 8 : n_traces;; last *= 3) {
+        RK_TRY(rk_grid_make(&job->arena, FINE_POINTS, rk_min(last, n_traces), &job->fine));
+        RK_TRY(rk_orders_sample(&job->arena, &job->table, job->fine, attack->n_orders, attack->success_order,
+                                job->seed, pool, &job->whole));
+        if (last >= n_traces || 3 * find_calm(job) <= 2 * last)
+            break;
+    }
+    /* `rank` was summed with more care for ties than a walk has. */
+    job->whole.ranks[job->fine.n_points - 1] = rank;
+    job->whole.successes[job->fine.n_points - 1] = rank <= (double)attack->success_order;
+    return RK_OK;
 }
 
 static rk_status sample_halves(sampling *job, const rk_attack *attack, rk_pool *pool) {
     size_t n_traces = job->table.n_traces, half_size = rk_max(n_traces / 2, 1);
-    size_t horizon = find_horizon(job, half_size), n_orders = attack->n_orders / 4;
+    size_t horizon = rk_min(2 * find_calm(job) + 8, half_size), n_orders = attack->n_orders / 4;
     rk_grid grid;
     RK_TRY(rk_grid_make(&job->arena, KEPT_POINTS, horizon, &grid));
     if (!job->table.exact)
@@ -90,7 +108,7 @@ static rk_status keep_curve(rk_arena *arena, const sampling *job, rk_grid kept, 
     RK_TRY(rk_arena_check(arena));
     double *low = value + kept.n_points, *high = low + kept.n_points;
     for (size_t p = 0, fine = 0; p < kept.n_points; p++) {
-        while (job->fine.counts[fine] < kept.counts[p])
+        while (fine + 1 < job->fine.n_points && job->fine.counts[fine] < kept.counts[p])
             fine++;
         for (size_t h = 0; h < N_HALVES; h++)
             draws[h] = series_of(&job->halves[h], successes)[rk_min(p, job->walks.grid.n_points - 1)];
@@ -129,12 +147,7 @@ static rk_figure read_settled(const sampling *job, double rank) {
 static rk_status sample(sampling *job, rk_arena *arena, const rk_scores *scores, rk_pool *pool,
                         rk_attack *attack) {
     RK_TRY(rk_key_table_make(&job->arena, scores, pool, &job->table));
-    RK_TRY(rk_grid_make(&job->arena, FINE_POINTS, scores->n_traces, &job->fine));
-    RK_TRY(rk_orders_sample(&job->arena, &job->table, job->fine, attack->n_orders, attack->success_order,
-                            job->seed, pool, &job->whole));
-    double rank = attack->guessing_entropy.value; /* summed with more care for ties than a walk has */
-    job->whole.ranks[job->fine.n_points - 1] = rank;
-    job->whole.successes[job->fine.n_points - 1] = rank <= (double)attack->success_order;
+    RK_TRY(sample_whole(job, attack, pool));
     RK_TRY(sample_halves(job, attack, pool));
 
     rk_grid kept;
@@ -147,7 +160,7 @@ static rk_status sample(sampling *job, rk_arena *arena, const rk_scores *scores,
     attack->guessing_entropy.high = attack->entropy.high[kept.n_points - 1];
     attack->traces_to_key = read_count(job, rk_tally_traces_to_key);
     attack->traces_to_90 = read_count(job, rk_tally_traces_to_90);
-    attack->traces_to_rank_1 = read_settled(job, rank);
+    attack->traces_to_rank_1 = read_settled(job, attack->guessing_entropy.value);
     double needed = attack->traces_to_key.value;
     attack->lower_bound = isfinite(needed) && needed > (double)scores->n_traces / 4;
     return RK_OK;

@@ -178,8 +178,7 @@ rk_status rk_orders_sample(rk_arena *arena, const rk_key_table *table, rk_grid g
     return RK_OK;
 }
 
-/* Where sign * values stays above sign * level. The result lies past the last point at which it does not. */
-static double find_crossing(const double *values, rk_grid grid, double level, double sign) {
+double rk_grid_crossing(const double *values, rk_grid grid, double level, double sign) {
     size_t p = grid.n_points;
     while (p > 0 && sign * values[p - 1] > sign * level)
         p--;
@@ -192,9 +191,9 @@ static double find_crossing(const double *values, rk_grid grid, double level, do
 }
 
 double rk_tally_traces_to_key(const rk_tally *tally, rk_grid grid) {
-    return find_crossing(tally->ranks, grid, 2, -1);
+    return rk_grid_crossing(tally->ranks, grid, 2, -1);
 }
 
 double rk_tally_traces_to_90(const rk_tally *tally, rk_grid grid) {
-    return find_crossing(tally->successes, grid, 0.9 - 1e-9, 1);
+    return rk_grid_crossing(tally->successes, grid, 0.9 - 1e-9, 1);
 }

@@ -30,6 +30,10 @@ typedef struct {
  * two, so that a coarser grid is part of a finer one. */
 rk_status rk_grid_make(rk_arena *arena, size_t per_octave, size_t last, rk_grid *grid);
 
+/* The count from which sign * values[n_points] stays above sign * level. It is interpolated, and lies past
+ * the last point at which that fails; infinity if the last of all does. */
+double rk_grid_crossing(const double *values, rk_grid grid, double level, double sign);
+
 /* Sums over attacks. All are whole or half numbers, so the order in which they are added does not matter. */
 typedef struct {
     double n_orders;

@@ -3,36 +3,46 @@
 #include "attack/histogram.h"
 #include "attack/scores.h"
 #include "base/text.h"
+#include "traces/labels.h"
 
 #include <math.h>
 #include <string.h>
 
-static bool key_varies(const rk_traces *traces) {
-    const uint8_t *keys = traces->fields[RK_FIELD_KEY];
-    size_t size = traces->widths[RK_FIELD_KEY];
-    return keys && memcmp(keys, keys + size, (traces->n_traces - 1) * size) != 0;
+typedef double key_scores[RK_KEY_BYTES * RK_N_VALUES];
+
+static rk_status total_by_offset(const rk_key_evidence *evidence, key_scores totals) {
+    if (evidence->crosstalk)
+        return rk_crosstalk_attack(evidence->crosstalk, evidence->bytes, NULL, evidence->n_traces, totals);
+    memset(totals, 0, sizeof(key_scores));
+    for (size_t j = 0; j < RK_KEY_BYTES; j++) {
+        rk_scores surveyed;
+        if (!evidence->bytes[j].scores)
+            continue;
+        rk_scores_survey(evidence->bytes[j].scores, &evidence->bytes[j].rivals, &surveyed);
+        rk_scores_total(&surveyed, totals + j * RK_N_VALUES);
+    }
+    return RK_OK;
 }
 
-/* scores[16][256] by guess; by offset where the key varies. */
-static void total_scores(const rk_evidence bytes[16], bool by_offset, double *scores) {
-    for (size_t j = 0; j < RK_KEY_BYTES; j++) {
-        double totals[RK_N_VALUES] = {0};
-        size_t origin = 0;
-        if (bytes[j].scores) {
-            rk_scores surveyed;
-            rk_scores_survey(bytes[j].scores, &bytes[j].rivals, &surveyed);
-            rk_scores_total(&surveyed, totals);
-            origin = bytes[j].key_bytes && !by_offset ? bytes[j].key_bytes[0] : 0;
-        }
-        for (size_t e = 0; e < RK_N_VALUES; e++)
-            scores[j * RK_N_VALUES + (e ^ origin)] = totals[e];
+static rk_status total_by_guess(const rk_key_evidence *evidence, key_scores totals) {
+    key_scores by_offset;
+    RK_TRY(total_by_offset(evidence, by_offset));
+    for (size_t i = 0; i < RK_COUNT(by_offset); i++) {
+        const uint8_t *key_bytes = evidence->bytes[i / RK_N_VALUES].key_bytes;
+        totals[i ^ (key_bytes ? key_bytes[0] : 0)] = by_offset[i];
     }
+    return RK_OK;
+}
+
+static rk_key_evidence take_apart(rk_key_evidence evidence) {
+    evidence.crosstalk = NULL;
+    return evidence;
 }
 
 /* Why guesses cannot be checked; NULL if they can. */
 static const char *obstacle(const rk_traces *traces) {
     if (traces->fields[RK_FIELD_KEY])
-        return key_varies(traces)                   ? "the key differs from trace to trace"
+        return !rk_traces_key_fixed(traces)         ? "the key differs from trace to trace"
                : traces->widths[RK_FIELD_KEY] != 16 ? "one round key is only part of a key of over 128 bits"
                                                     : NULL;
     return traces->fields[RK_FIELD_PLAINTEXT] && traces->fields[RK_FIELD_CIPHERTEXT]
@@ -41,8 +51,8 @@ static const char *obstacle(const rk_traces *traces) {
 }
 
 /* A known key only makes the encryption that guesses are checked against, so the file needs no ciphertext. */
-static rk_status search_keys(const double *scores, const rk_traces *traces, const rk_options *options,
-                             rk_pool *pool, rk_whole_key *whole) {
+static rk_status search_keys(const rk_key_evidence *evidence, const rk_traces *traces,
+                             const rk_options *options, rk_pool *pool, rk_whole_key *whole) {
     uint8_t plaintext[16] = {0}, ciphertext[16];
     if (traces->fields[RK_FIELD_KEY]) {
         rk_aes_schedule schedule;
@@ -52,6 +62,8 @@ static rk_status search_keys(const double *scores, const rk_traces *traces, cons
         memcpy(plaintext, traces->fields[RK_FIELD_PLAINTEXT], 16);
         memcpy(ciphertext, traces->fields[RK_FIELD_CIPHERTEXT], 16);
     }
+    key_scores scores;
+    RK_TRY(total_by_guess(evidence, scores));
     RK_TRY(
         rk_key_search_run(scores, whole->last_round, plaintext, ciphertext, options, pool, &whole->search));
     double n_tried = (double)whole->search.n_tried;
@@ -67,27 +79,43 @@ static rk_status search_keys(const double *scores, const rk_traces *traces, cons
     return RK_OK;
 }
 
-rk_status rk_whole_key_rank(const rk_evidence bytes[16], size_t n_traces, const rk_options *options,
-                            rk_pool *pool, rk_whole_key *whole) {
-    double scores[RK_KEY_BYTES * RK_N_VALUES];
-    total_scores(bytes, true, scores);
+rk_status rk_whole_key_rank(const rk_key_evidence *evidence, const rk_options *options, rk_pool *pool,
+                            rk_whole_key *whole) {
+    key_scores scores;
+    uint64_t seed = rk_options_size(options, "seed");
+    rk_key_evidence apart = take_apart(*evidence);
+    RK_TRY(total_by_offset(whole->subtracted ? evidence : &apart, scores));
     RK_TRY(rk_key_rank_find(scores, (uint8_t[RK_KEY_BYTES]){0}, &whole->rank));
-    return rk_key_curve_sample(bytes, n_traces, rk_options_size(options, "seed"), pool, &whole->curve);
+    if (!whole->subtracted)
+        return rk_key_curve_sample(&apart, whole->reach, seed, pool, &whole->curve);
+    RK_TRY(rk_key_curve_sample(&apart, whole->reach, seed, pool, &whole->apart));
+    return rk_key_curve_sample(evidence, whole->reach, seed, pool, &whole->curve);
 }
 
-rk_status rk_whole_key_attack(const rk_evidence bytes[16], const rk_traces *traces, const rk_options *options,
-                              rk_pool *pool, rk_whole_key *whole) {
-    double scores[RK_KEY_BYTES * RK_N_VALUES];
-    *whole = (rk_whole_key){.rank = {NAN, NAN, NAN}};
-    for (size_t j = 0; j < RK_KEY_BYTES; j++)
-        whole->last_round |= bytes[j].scores && bytes[j].target->last_round;
-    if (traces->fields[RK_FIELD_KEY])
-        RK_TRY(rk_whole_key_rank(bytes, traces->n_traces, options, pool, whole));
-    const char *why_not = obstacle(traces);
-    if (why_not) {
-        rk_format(whole->outcome, sizeof whole->outcome, "No keys were tried: %s.", why_not);
+/* Subtraction rests on a model of its own, which may suit the attacked device less than the bytes' models do.
+ */
+static rk_status search_both_ways(const rk_key_evidence *evidence, const rk_traces *traces,
+                                  const rk_options *options, rk_pool *pool, rk_whole_key *whole) {
+    RK_TRY(search_keys(evidence, traces, options, pool, whole));
+    if (whole->search.found || !evidence->crosstalk)
         return RK_OK;
-    }
-    total_scores(bytes, false, scores);
-    return search_keys(scores, traces, options, pool, whole);
+    rk_key_evidence apart = take_apart(*evidence);
+    RK_TRY(search_keys(&apart, traces, options, pool, whole));
+    whole->subtracted = !whole->search.found;
+    return RK_OK;
+}
+
+rk_status rk_whole_key_attack(const rk_key_evidence *evidence, const rk_traces *traces,
+                              const rk_options *options, rk_pool *pool, rk_whole_key *whole) {
+    *whole = (rk_whole_key){.rank = {NAN, NAN, NAN},
+                            .subtracted = evidence->crosstalk,
+                            .reach = rk_options_size(options, "enumerate")};
+    for (const rk_evidence *byte = evidence->bytes; byte < evidence->bytes + RK_KEY_BYTES; byte++)
+        whole->last_round |= byte->scores && byte->target->last_round;
+    const char *why_not = obstacle(traces);
+    if (why_not)
+        rk_format(whole->outcome, sizeof whole->outcome, "No keys were tried: %s.", why_not);
+    else
+        RK_TRY(search_both_ways(evidence, traces, options, pool, whole));
+    return traces->fields[RK_FIELD_KEY] ? rk_whole_key_rank(evidence, options, pool, whole) : RK_OK;
 }

@@ -11,6 +11,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { TRACES_FOR_VALUES = 3 * RK_N_VALUES }; /* with fewer, the SNR of 256 classes is mostly chance */
+
 typedef struct {
     rk_arena arena;
     rk_leakage leakage;
@@ -97,8 +99,11 @@ static rk_status describe_byte(measuring *job, size_t j) {
     byte->rank = labelling->key_bytes ? 1 : NAN;
     for (size_t e = 1; e < RK_N_VALUES; e++)
         byte->rank += (cpa->peaks[e] > cpa->peaks[0]) + 0.5 * (cpa->peaks[e] == cpa->peaks[0]);
-    if (labelling->key_bytes)
-        byte->best_guess = byte->key < 0 ? -1 : byte->key ^ (int)rk_peak(cpa->peaks, RK_N_VALUES);
+    size_t best = rk_peak(cpa->peaks, RK_N_VALUES), n_best = 0;
+    for (size_t e = 0; e < RK_N_VALUES; e++)
+        n_best += cpa->peaks[e] == cpa->peaks[best];
+    int origin = labelling->key_bytes ? byte->key : byte->best_guess;
+    byte->best_guess = origin < 0 || n_best > 1 ? -1 : origin ^ (int)best;
     return rk_arena_check(job->arena);
 }
 
@@ -167,7 +172,8 @@ static rk_status describe_key(measuring *job) {
 static rk_status label_bytes(measuring *job) {
     const char *model = rk_options_get(job->options, "leakage");
     const rk_leakage_model *cpa_model = rk_leakage_model_find(model ? model : "hw");
-    job->snr_model = rk_leakage_model_find(model ? model : "id");
+    job->snr_model =
+        model || job->traces->n_traces < TRACES_FOR_VALUES ? cpa_model : rk_leakage_model_find("id");
     size_t bytes[16], n_bytes = rk_list_bytes(rk_options_bytes(job->options, "byte"), bytes);
     job->leakage->bytes = job->bytes = RK_NEW(job->arena, rk_byte_leakage, n_bytes);
     RK_TRY(rk_arena_check(job->arena));

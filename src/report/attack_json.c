@@ -63,9 +63,10 @@ static json_t *key_curve_json(const rk_key_curve *curve) {
     size_t n = curve->n_points;
     if (!n)
         return json_null();
-    return json_pack("{so so so so so}", "orders", rk_json_size(curve->n_orders), "traces",
-                     rk_json_doubles(curve->counts, n), "median", rk_json_doubles(curve->median, n), "low",
-                     rk_json_doubles(curve->low, n), "high", rk_json_doubles(curve->high, n));
+    json_t *json = json_pack("{so so so so so}", "orders", rk_json_size(curve->n_orders), "traces",
+                             rk_json_doubles(curve->counts, n), "median", rk_json_doubles(curve->median, n),
+                             "low", rk_json_doubles(curve->low, n), "high", rk_json_doubles(curve->high, n));
+    return rk_json_set_figure(json, "traces_to_key", curve->traces_to_key);
 }
 
 json_t *rk_json_whole_key(const rk_whole_key *whole) {
@@ -78,6 +79,8 @@ json_t *rk_json_whole_key(const rk_whole_key *whole) {
                              rk_json_size(search->n_tried), "outcome", whole->outcome);
     json = rk_json_set_figure(json, "rank_log2",
                               (rk_figure){whole->rank.log2, whole->rank.low, whole->rank.high});
+    json = rk_json_set(json, "subtracted", json_boolean(whole->subtracted));
+    json = rk_json_set(json, "rank_log2_curve_apart", key_curve_json(&whole->apart));
     return rk_json_set(json, "rank_log2_curve", key_curve_json(&whole->curve));
 }
 

@@ -52,7 +52,8 @@ static rk_status finish(attack_job *job, rk_status status, rk_attack_run **run) 
     for (size_t i = 0; status == RK_OK && i < job->n_bytes; i++)
         status = recall_keys(job, &job->bytes[i]);
     if (status == RK_OK)
-        status = rk_attack_conclude(job->bytes, job->n_bytes, job->usable, job->options, job->pool, &made);
+        status =
+            rk_attack_conclude(job->bytes, job->n_bytes, NULL, job->usable, job->options, job->pool, &made);
     if (status == RK_OK && output)
         status = write_picture(made, output);
     if (status == RK_OK)

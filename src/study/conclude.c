@@ -49,7 +49,7 @@ typedef struct {
     const rk_options *options;
     rk_pool *pool;
     rk_traces *keyed; /* the traces under the key that enumeration found */
-    rk_evidence evidence[16];
+    rk_key_evidence evidence;
 } conclusion;
 
 static rk_control find_control(const rk_byte_scores *byte, const rk_evidence *evidence) {
@@ -64,7 +64,7 @@ static rk_control find_control(const rk_byte_scores *byte, const rk_evidence *ev
 
 static rk_status gather(conclusion *job, const rk_traces *traces) {
     for (const rk_byte_scores *byte = job->bytes; byte < job->bytes + job->n_bytes; byte++) {
-        rk_evidence *evidence = &job->evidence[byte->byte];
+        rk_evidence *evidence = &job->evidence.bytes[byte->byte];
         RK_TRY(rk_evidence_gather(&job->arena, traces, byte->target, byte->byte, byte->leakage, byte->scores,
                                   byte->leakage->n_classes, evidence));
         evidence->wrong_key_control = find_control(byte, evidence);
@@ -73,13 +73,13 @@ static rk_status gather(conclusion *job, const rk_traces *traces) {
 }
 
 static rk_status attack_whole_key(conclusion *job, const rk_traces *traces, rk_whole_key *whole) {
-    RK_TRY(rk_whole_key_attack(job->evidence, traces, job->options, job->pool, whole));
+    RK_TRY(rk_whole_key_attack(&job->evidence, traces, job->options, job->pool, whole));
     if (!whole->search.found || traces->fields[RK_FIELD_KEY])
         return RK_OK;
     RK_TRY(rk_traces_range(traces, 0, traces->n_traces, &job->keyed));
     RK_TRY(rk_traces_attach(job->keyed, RK_FIELD_KEY, (rk_bytes){whole->search.key, 1, 16}));
     RK_TRY(gather(job, job->keyed));
-    return rk_whole_key_rank(job->evidence, traces->n_traces, job->options, job->pool, whole);
+    return rk_whole_key_rank(&job->evidence, job->options, job->pool, whole);
 }
 
 static void judge_several(rk_attack_run *run) {
@@ -107,19 +107,23 @@ static void judge_several(rk_attack_run *run) {
               counts[RK_RECOVERED], counts[RK_UNPROVEN], counts[RK_NOT_RECOVERED]);
 }
 
+bool rk_bytes_give_key(size_t n_bytes, const rk_options *options) {
+    return 8 * (16 - n_bytes) <= rk_options_size(options, "enumerate");
+}
+
 static rk_status conclude(conclusion *job, const rk_traces *traces, owned_run *owned) {
     rk_attack_run *run = &owned->run;
     *run = (rk_attack_run){rk_arena_format(&owned->arena, "%s", traces->name), traces->mends,
                            .n_bytes = job->n_bytes};
     RK_TRY(rk_arena_check(&owned->arena));
     RK_TRY(gather(job, traces));
-    bool has_texts = job->evidence[job->bytes[0].byte].texts;
-    if (has_texts && 8 * (16 - job->n_bytes) <= rk_options_size(job->options, "enumerate")) {
+    bool has_texts = job->evidence.bytes[job->bytes[0].byte].texts;
+    if (has_texts && rk_bytes_give_key(job->n_bytes, job->options)) {
         RK_TRY(attack_whole_key(job, traces, &owned->whole_key));
         run->whole_key = &owned->whole_key;
     }
     for (size_t i = 0; i < job->n_bytes; i++) {
-        RK_TRY(rk_attack_evidence(&job->evidence[job->bytes[i].byte], job->options, job->pool,
+        RK_TRY(rk_attack_evidence(&job->evidence.bytes[job->bytes[i].byte], job->options, job->pool,
                                   &owned->attacks[i]));
         run->bytes[i] = owned->attacks[i];
     }
@@ -132,12 +136,14 @@ static rk_status conclude(conclusion *job, const rk_traces *traces, owned_run *o
     return RK_OK;
 }
 
-rk_status rk_attack_conclude(const rk_byte_scores *bytes, size_t n_bytes, const rk_traces *traces,
-                             const rk_options *options, rk_pool *pool, rk_attack_run **run) {
+rk_status rk_attack_conclude(const rk_byte_scores *bytes, size_t n_bytes, const rk_crosstalk *crosstalk,
+                             const rk_traces *traces, const rk_options *options, rk_pool *pool,
+                             rk_attack_run **run) {
     owned_run *owned = rk_arena_object(sizeof *owned);
     if (!owned)
         return RK_ERROR_MEMORY;
-    conclusion job = {.bytes = bytes, n_bytes, options, pool};
+    conclusion job = {
+        .bytes = bytes, n_bytes, options, pool, .evidence = {.n_traces = traces->n_traces, crosstalk}};
     rk_status status = conclude(&job, traces, owned);
     rk_traces_free(job.keyed);
     rk_arena_free(&job.arena);

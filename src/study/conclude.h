@@ -2,6 +2,7 @@
 #ifndef RK_STUDY_CONCLUDE_H
 #define RK_STUDY_CONCLUDE_H
 
+#include "attack/crosstalk.h"
 #include "model/model.h"
 #include "rankle/attack_job.h"
 
@@ -18,9 +19,13 @@ typedef struct {
 rk_status rk_byte_scores_predict(rk_arena *arena, const rk_model *model, const rk_traces *traces,
                                  const rk_options *options, rk_pool *pool, rk_byte_scores *scores);
 
-/* `bytes` rise and belong to one round key. The result keeps nothing of the arguments. Options: orders,
- * success-order, enumerate, seed and the watcher. */
-rk_status rk_attack_conclude(const rk_byte_scores *bytes, size_t n_bytes, const rk_traces *traces,
-                             const rk_options *options, rk_pool *pool, rk_attack_run **run);
+/* Whether enumeration can cover the bytes that are left out. */
+bool rk_bytes_give_key(size_t n_bytes, const rk_options *options);
+
+/* `bytes` rise and belong to one round key. `crosstalk` may be NULL. The result keeps nothing of the
+ * arguments. Options: orders, success-order, enumerate, seed and the watcher. */
+rk_status rk_attack_conclude(const rk_byte_scores *bytes, size_t n_bytes, const rk_crosstalk *crosstalk,
+                             const rk_traces *traces, const rk_options *options, rk_pool *pool,
+                             rk_attack_run **run);
 
 #endif

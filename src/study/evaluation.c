@@ -117,14 +117,33 @@ static rk_status finish_byte(rk_study *study, rk_byte_study *byte) {
     return status;
 }
 
+static rk_status fit_crosstalk(const rk_study *study, rk_arena *arena, rk_crosstalk *crosstalk) {
+    const rk_traces *validation = study->raw[RK_VALIDATION];
+    rk_evidence evidence[16] = {{0}};
+    for (const rk_byte_study *byte = study->bytes; byte < study->bytes + study->n_bytes; byte++) {
+        rk_byte_scores made;
+        RK_TRY(rk_byte_scores_predict(arena, byte->model, validation, study->options, study->pool, &made));
+        RK_TRY(rk_evidence_gather(arena, validation, made.target, made.byte, made.leakage, made.scores,
+                                  made.leakage->n_classes, &evidence[made.byte]));
+    }
+    return rk_crosstalk_fit(evidence, validation->n_traces, crosstalk);
+}
+
 static rk_status attack(rk_study *study, rk_attack_run **run) {
     rk_byte_scores scores[16];
+    rk_crosstalk crosstalk = {0};
+    rk_arena arena = {0};
+    rk_status status =
+        rk_bytes_give_key(study->n_bytes, study->options) ? fit_crosstalk(study, &arena, &crosstalk) : RK_OK;
+    rk_arena_free(&arena);
+    RK_TRY(status);
     for (size_t j = 0; j < study->n_bytes; j++) {
         RK_TRY(finish_byte(study, &study->bytes[j]));
         RK_TRY(rk_byte_scores_predict(&study->scratch, study->bytes[j].model, study->attack, study->options,
                                       study->pool, &scores[j]));
     }
-    return rk_attack_conclude(scores, study->n_bytes, study->attack, study->options, study->pool, run);
+    return rk_attack_conclude(scores, study->n_bytes, crosstalk.helps ? &crosstalk : NULL, study->attack,
+                              study->options, study->pool, run);
 }
 
 static rk_status open_runner(rk_study *study) {

@@ -114,11 +114,11 @@ TEST(enumeration_covers_bytes_with_no_scores_and_ends_with_the_possible_keys) {
 
 TEST(the_curve_falls_to_the_bytes_that_were_not_attacked) {
     rk_arena arena = {0};
-    rk_evidence bytes[16] = {0};
+    rk_key_evidence evidence = {.n_traces = 12};
     rk_key_curve curve;
     for (size_t j = 0; j < 15; j++)
-        bytes[j] = device_measure(&arena, (test_device){"sbox", "hw", j, 12, 4, (uint8_t)j, 1});
-    assert_ok(rk_key_curve_sample(bytes, 12, 1, NULL, &curve));
+        evidence.bytes[j] = device_measure(&arena, (test_device){"sbox", "hw", j, 12, 4, (uint8_t)j, 1});
+    assert_ok(rk_key_curve_sample(&evidence, 24, 1, NULL, &curve));
     assert_int_equal(curve.n_points, 12);
     assert_near(curve.median[0], 15 * (8 - 2.54) + 7, 6); /* a weight tells 2.54 bits */
     assert_true(curve.low[0] < curve.median[0] && curve.median[0] < curve.high[0]);
