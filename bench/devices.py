@@ -53,7 +53,7 @@ def leak_events(kind: str, plaintext: Any, value: Any, rng: np.random.Generator)
 def measure(kind: str, events: list[Any], n: int, rng: np.random.Generator) -> Any:
     n_cycles = max(20, len(events) + 4)
     heights = rng.uniform(4, 9, n_cycles) + 0.4 * rng.standard_normal((n, n_cycles))
-    for cycle, event in zip(rng.permutation(np.arange(2, n_cycles - 2)), events):
+    for cycle, event in zip(rng.permutation(np.arange(2, n_cycles - 2)), events, strict=False):
         heights[:, cycle] += event
     late = rng.integers(4 if "jitter" in kind else 1, size=(n, n_cycles))
     impulses = np.zeros((n, n_cycles * (PERIOD + 3 * ("jitter" in kind))))

@@ -137,9 +137,12 @@ def measured(bench: Bench) -> None:
     }
     for name in bench.chosen(sets):
         result = bench.evaluate(*sets[name])
+        whole = result["whole_key"]
+        print(f"{name}: {result['verdict']}, key {result['key']}, {timing(result)}")
         print(
-            f"{name}: {result['verdict']}, key {result['key']}, rank 2^{result['key_rank_log2']}, {timing(result)}"
+            f"   rank 2^{whole['rank_log2']:.1f}, {whole['rank_log2_curve']['traces_to_key']} traces", end=""
         )
+        print(f" ({whole['rank_log2_curve_apart']['traces_to_key']} apart)" if whole["subtracted"] else "")
         print("  ", dict(Counter(byte["verdict"] for byte in result["bytes"])))
         print("  ", [byte["traces_to_key"] for byte in result["bytes"]], flush=True)
 

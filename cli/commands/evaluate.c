@@ -47,10 +47,10 @@ static void print(const rk_evaluation *evaluation, const char *folder) {
     puts("byte  verdict        guess  traces to key (95%)     leakage    model");
     for (size_t j = 0; j < evaluation->n_bytes; j++)
         print_byte(&evaluation->bytes[j]);
-    printf("\n%-10s %s. %s\n", "Verdict", evaluation->verdict, evaluation->summary);
+    printf("\n%-10s %s\n%-10s %s\n", "Verdict", evaluation->verdict, "", evaluation->summary);
     if (evaluation->key)
         printf("%-10s %s\n", "Key", evaluation->key);
-    if (evaluation->whole_key && !isnan(evaluation->whole_key->rank.log2))
+    if (evaluation->whole_key && evaluation->whole_key->rank.log2 > 0)
         printf("%-10s 2^%.1f\n", "Key rank", evaluation->whole_key->rank.log2);
     if (evaluation->used_masks)
         printf("%-10s Profiling used the stored masks.\n", "Note");

@@ -45,7 +45,7 @@ typedef struct {
     size_t n_leaks;
     const rk_sample_range *leaks; /* the raw samples that leak */
     const char *searched;         /* one sentence: the samples and orders that were searched */
-    rk_profile snr;               /* first-order */
+    rk_profile where;             /* the SNR; at order 2, the strength of each sample's best pair */
     rk_profile used;              /* how much the model rests on each sample, from 0 to 1 */
 
     size_t n_candidates;

@@ -33,11 +33,16 @@ rk_status rk_evidence_gather(rk_arena *arena, const rk_traces *traces, const rk_
     return RK_OK;
 }
 
-bool rk_evidence_needs_control(const rk_evidence *evidence, const bool key_seen[RK_N_VALUES]) {
-    size_t n_seen = 0, n_familiar = 0;
+bool rk_keys_are_few(const bool key_seen[RK_N_VALUES]) {
+    size_t n_seen = 0;
     for (size_t key = 0; key < RK_N_VALUES; key++)
         n_seen += key_seen[key];
+    return n_seen <= RK_N_VALUES / 4;
+}
+
+bool rk_evidence_needs_control(const rk_evidence *evidence, const bool key_seen[RK_N_VALUES]) {
+    size_t n_familiar = 0;
     for (size_t i = 0; evidence->key_bytes && i < evidence->rivals.n_traces; i++)
         n_familiar += key_seen[evidence->key_bytes[i]];
-    return n_seen <= RK_N_VALUES / 4 && 2 * n_familiar >= evidence->rivals.n_traces;
+    return rk_keys_are_few(key_seen) && 2 * n_familiar >= evidence->rivals.n_traces;
 }

@@ -16,8 +16,10 @@ rk_status rk_evidence_gather(rk_arena *arena, const rk_traces *traces, const rk_
                              const rk_leakage_model *model, const float *scores, size_t n_columns,
                              rk_evidence *evidence);
 
-/* Whether a model whose profiling saw these values of the key byte needs the wrong-key control here. It does
- * if they are few and the attack's is among them: the text's own leakage then points at those few. */
+/* Whether profiling saw so few values of the key byte that the text's own leakage points at them. */
+bool rk_keys_are_few(const bool key_seen[RK_N_VALUES]);
+
+/* Whether a model needs the wrong-key control here: those values are few, and the attack's is among them. */
 bool rk_evidence_needs_control(const rk_evidence *evidence, const bool key_seen[RK_N_VALUES]);
 
 #endif

@@ -1,4 +1,5 @@
 #include "attack/scores.h"
+#include "kernels/ranking.h"
 
 #include <float.h>
 #include <math.h>
@@ -89,24 +90,19 @@ void rk_scores_total(const rk_scores *scores, double totals[RK_N_VALUES]) {
     float by_offset[RK_N_VALUES];
     for (size_t i = 0; i < scores->n_traces; i++) {
         rk_scores_by_offset(scores, i, by_offset);
-        for (size_t e = 0; e < RK_N_VALUES; e++)
-            sums[e] += by_offset[e];
+        rk_ranking_kernels_get()->add_rows(by_offset, (uint32_t[]){0}, 1, sums);
     }
     memcpy(totals, sums, sizeof sums);
 }
 
 void rk_scores_total_centred(const rk_scores *scores, const uint32_t *partners, double totals[RK_N_VALUES]) {
+    const rk_ranking_kernels *kernels = rk_ranking_kernels_get();
     double sums[RK_N_VALUES] = {0}, sizes[RK_N_VALUES] = {0};
     float scratch[RK_N_VALUES], centred[RK_N_VALUES], by_offset[RK_N_VALUES];
     for (size_t i = 0; i < scores->n_traces; i++) {
-        const float *row = rk_scores_finite(scores, i, scratch);
-        for (size_t c = 0; c < scores->n_classes; c++)
-            centred[c] = (float)(row[c] - scores->means[c]);
+        kernels->centre(rk_scores_finite(scores, i, scratch), scores->means, scores->n_classes, centred);
         rk_rivals_gather(scores->rivals, partners ? partners[i] : i, centred, by_offset);
-        for (size_t e = 0; e < RK_N_VALUES; e++) {
-            sums[e] += by_offset[e];
-            sizes[e] += fabsf(by_offset[e]);
-        }
+        kernels->add_with_sizes(by_offset, sums, sizes);
     }
     /* A sum that is only rounding is 0: under one fixed text, say, all keys must tie. */
     for (size_t e = 0; e < RK_N_VALUES; e++)

@@ -15,6 +15,12 @@ typedef struct {
     /* sums[e] += table[rows[i]][e] for each i below n_rows. */
     void (*add_rows)(const float *table, const uint32_t *rows, size_t n_rows, double *sums);
 
+    /* out[i] = values[i] - means[i] */
+    void (*centre)(const float *values, const double *means, size_t count, float *out);
+
+    /* sums[e] += row[e] and sizes[e] += |row[e]| */
+    void (*add_with_sizes)(const float *row, double *sums, double *sizes);
+
     /* Adds table[rows[i]][256] in turn. At each stop, in rising order of position, ranks offset 0 by the rows
      * since its slot started: 1 + offsets above + ties / 2. `starts` is aligned scratch, [slots][256]. */
     void (*walk)(const float *table, const uint32_t *rows, const rk_stop *stops, size_t n_stops,

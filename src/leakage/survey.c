@@ -1,4 +1,5 @@
 #include "leakage/survey.h"
+#include "attack/evidence.h"
 #include "leakage/cpa.h"
 #include "traces/labels.h"
 
@@ -94,12 +95,16 @@ static rk_status compare_targets(looking *look, uint16_t set, rk_survey *best, d
     size_t n_targets = rk_list_targets(look->traces, look->options, targets), n = n_targets * n_bytes;
     rk_rivals rivals[16 * RK_N_TARGETS];
     rk_variable variables[16 * RK_N_TARGETS];
-    bool known = true;
+    bool known = true, few_keys[16 * RK_N_TARGETS];
     for (size_t i = 0; i < n; i++) {
         rk_labelling labelling;
         RK_TRY(rk_traces_label(look->traces, &look->arena, targets[i / n_bytes], bytes[i % n_bytes],
                                rk_leakage_model_find("hw"), false, &labelling));
         known &= labelling.key_bytes != NULL;
+        bool seen[RK_N_VALUES] = {0};
+        for (size_t t = 0; known && t < look->traces->n_traces; t++)
+            seen[labelling.key_bytes[t]] = true;
+        few_keys[i] = rk_keys_are_few(seen);
         rivals[i] = labelling.rivals;
         variables[i] = rk_variable_of_values(&look->arena, &rivals[i], rivals[i].model, NULL, 0);
     }
@@ -113,7 +118,7 @@ static rk_status compare_targets(looking *look, uint16_t set, rk_survey *best, d
         double strength = 0;
         for (size_t i = t * n_bytes; i < (t + 1) * n_bytes; i++) {
             bool leaks = peaks[i].deviations > ceiling, leads = leaks;
-            if (leaks && known)
+            if (leaks && known && few_keys[i])
                 RK_TRY(key_leads(look, &rivals[i], peaks[i].sample, &leads));
             found.proven |= (uint16_t)(leads << bytes[i % n_bytes]);
             if (leaks) /* what is not proven only breaks ties */

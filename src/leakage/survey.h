@@ -19,7 +19,7 @@ rk_status rk_traces_glimpse(const rk_traces *traces, rk_traces **view);
 
 typedef struct {
     const rk_target *target; /* NULL if nothing leaks */
-    /* The bytes whose leakage is that of the target itself. Under one key a text's own leakage shows in the
+    /* The bytes whose leakage is that of the target itself. Under few keys a text's own leakage shows in the
      * SNR of any target, but there a wrong key correlates better. */
     uint16_t proven;
 } rk_survey;

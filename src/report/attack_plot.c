@@ -38,10 +38,10 @@ void rk_attack_panels_fill(const rk_attack *const *attacks, size_t n_attacks, rk
     for (size_t i = 0; i < n_attacks; i++) {
         entropy[i] = curve_series(attacks[i], &attacks[i]->entropy, n_attacks == 1);
         success[i] = curve_series(attacks[i], &attacks[i]->success, n_attacks == 1);
-        entropy[i].label = n_attacks == 1 ? "sampled, 95% interval" : drawn->labels[i];
+        entropy[i].label = n_attacks == 1 ? "sampled" : drawn->labels[i];
     }
     if (n_attacks == 1)
-        entropy[n_entropy++] = (rk_series){"GEEA estimate", RK_PLOT_DASHED, .n_points = first->n_estimates,
+        entropy[n_entropy++] = (rk_series){"GEEA", RK_PLOT_DASHED, .n_points = first->n_estimates,
                                            .x = first->estimate_counts, .y = first->estimate_entropy};
     entropy[n_entropy++] = level_series(&entropy_level);
     success[n_attacks] = level_series(&success_level);
@@ -56,15 +56,22 @@ void rk_attack_panels_fill(const rk_attack *const *attacks, size_t n_attacks, rk
         "Success rate", traces, {drawn->success_label, false, -0.02, 1.02}, success, n_attacks + 1};
 }
 
-void rk_key_panel_fill(const rk_key_curve *curve, rk_key_panel *drawn) {
-    drawn->series =
-        (rk_series){"median, and 90% of attacks", .n_points = curve->n_points, .x = curve->counts,
-                    .y = curve->median,           .low = curve->low,           .high = curve->high};
+void rk_key_panel_fill(const rk_whole_key *whole, rk_key_panel *drawn) {
+    const rk_key_curve *curve = &whole->curve, *apart = &whole->apart;
+    drawn->reach = (double)whole->reach;
+    drawn->series[0] = (rk_series){.n_points = curve->n_points,
+                                   .x = curve->counts,
+                                   .y = curve->median,
+                                   .low = curve->low,
+                                   .high = curve->high};
+    drawn->series[1] = level_series(&drawn->reach);
+    drawn->series[2] =
+        (rk_series){NULL, RK_PLOT_DASHED, 2, apart->n_points, apart->counts, .y = apart->median};
     drawn->panel = (rk_panel){"Rank of the whole key",
                               {"attack traces", .log = true},
                               {"log2 of the rank", false, -2, 130},
-                              &drawn->series,
-                              1};
+                              drawn->series,
+                              whole->subtracted ? 3 : 2};
 }
 
 static rk_status draw(const rk_attack *const *attacks, size_t n_attacks, const rk_whole_key *whole,
@@ -74,7 +81,7 @@ static rk_status draw(const rk_attack *const *attacks, size_t n_attacks, const r
     char title[96];
     rk_attack_panels_fill(attacks, n_attacks, &drawn);
     if (whole && whole->curve.n_points) {
-        rk_key_panel_fill(&whole->curve, &key);
+        rk_key_panel_fill(whole, &key);
         drawn.panels[drawn.n_panels++] = key.panel;
     }
     rk_format(title, sizeof title, n_attacks == 1 ? "%s, byte %zu: %s" : "%s, %zu bytes: %s",

@@ -18,11 +18,12 @@ typedef struct {
 void rk_attack_panels_fill(const rk_attack *const *attacks, size_t n_attacks, rk_attack_panels *drawn);
 
 typedef struct {
-    rk_series series;
+    rk_series series[3];
+    double reach;
     rk_panel panel;
 } rk_key_panel;
 
 /* The whole key's rank against traces. */
-void rk_key_panel_fill(const rk_key_curve *curve, rk_key_panel *drawn);
+void rk_key_panel_fill(const rk_whole_key *whole, rk_key_panel *drawn);
 
 #endif

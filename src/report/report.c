@@ -8,6 +8,21 @@
 
 static const char *const aside = "p class=\"aside\"";
 
+static const char figures_explained[] =
+    "Guesses are bytes of the target's round key. Rank is the true byte's, of 256, on all attack traces. "
+    "Traces to key is the count from which its mean rank stays below 2; ≥ marks a lower bound, where that "
+    "is over a quarter of the attack traces. The GEEA estimate extrapolates it from a significant signal, "
+    "and runs high for strong leaks. Bits a trace is the perceived information. Brackets and ± give 95% "
+    "intervals. A byte that is not recovered is not thereby secure.";
+
+static const char controls_explained[] =
+    "Significance needs Z ≥ 4 (5.16 for a guess at an unknown key), which noise reaches about 3 times in "
+    "100,000. The shuffle control pairs the scores with the wrong texts, and fails if the key still ranks "
+    "first 3 times. The wrong-key control is needed where profiling and attack share a key: a model of the "
+    "value's weight is refitted under all 256 keys, and the true key's correlation must exceed the best "
+    "wrong key's, and 1.5 times the 13th best (3 times at second order). Where class frequencies depend on "
+    "the key, their vote is taken off the scores.";
+
 static void write_banner(const rk_evaluation *evaluation, FILE *stream) {
     bool recovered = strcmp(evaluation->verdict, rk_verdict_name(RK_RECOVERED)) == 0;
     bool unproven = strcmp(evaluation->verdict, rk_verdict_name(RK_UNPROVEN)) == 0;
@@ -40,19 +55,36 @@ static void write_set(FILE *stream, const char *name, const rk_data_summary *set
     write_fact(stream, name, set->name, text);
 }
 
+static void write_key_facts(const rk_whole_key *whole, size_t n_traces, FILE *stream) {
+    char text[256], value[RK_COUNT_SIZE], low[RK_COUNT_SIZE], high[RK_COUNT_SIZE];
+    rk_figure needed = whole->curve.traces_to_key;
+    if (whole->curve.n_points && isfinite(needed.value)) {
+        rk_format(text, sizeof text, "%s%s, with up to 2^%zu keys tried; 90%% of attacks need %s to %s%s",
+                  needed.value > (double)n_traces / 4 ? "at least " : "",
+                  rk_format_count(value, needed.value), whole->reach, rk_format_count(low, needed.low),
+                  isinf(needed.high) ? "over " : "",
+                  rk_format_count(high, fmin(needed.high, (double)n_traces)));
+        write_fact(stream, "Traces to the key", NULL, text);
+    }
+    if (whole->rank.high == 0)
+        rk_format(text, sizeof text, "1 on all attack traces");
+    else
+        rk_format(text, sizeof text, "2^%.1f on all attack traces (bounds: 2^%.1f to 2^%.1f)",
+                  whole->rank.log2, whole->rank.low, whole->rank.high);
+    if (!isnan(whole->rank.log2))
+        write_fact(stream, "Rank of the key", NULL, text);
+    write_fact(stream, "Enumeration", NULL, whole->outcome);
+}
+
 static void write_facts(const rk_evaluation *evaluation, FILE *stream) {
-    const rk_whole_key *whole = evaluation->whole_key;
     fputs("<dl>\n", stream);
     if (evaluation->key)
         write_fact(stream, "Cipher key", evaluation->key, "found from the scores and confirmed by AES");
-    if (whole && !isnan(whole->rank.log2))
-        rk_print(stream,
-                 "<dt>Rank of the key</dt><dd>2<sup>%.1f</sup> of 2<sup>128</sup> <small>(bounds: "
-                 "2<sup>%.1f</sup> to 2<sup>%.1f</sup>)</small></dd>\n",
-                 whole->rank.log2, whole->rank.low, whole->rank.high);
+    if (evaluation->whole_key)
+        write_key_facts(evaluation->whole_key, evaluation->attack.n_traces, stream);
     write_fact(stream, "Target", evaluation->target, evaluation->target_reason);
     write_set(stream, "Profiled on", &evaluation->profiling);
-    write_set(stream, "Attacked", &evaluation->attack);
+    write_set(stream, evaluation->held_out ? "Held out to attack" : "Attacked", &evaluation->attack);
     fputs("</dl>\n<ul>\n", stream);
     if (evaluation->used_masks)
         rk_html_text(stream, "li class=\"failed\"",
@@ -65,41 +97,34 @@ static void write_facts(const rk_evaluation *evaluation, FILE *stream) {
 static void write_figures(const rk_evaluation *evaluation, FILE *stream) {
     fputs("<h2>Key bytes</h2>\n", stream);
     rk_report_figures(evaluation, stream);
-    rk_html_text(
-        stream, aside,
-        "Guesses are bytes of the target's round key. Rank is the true byte's, of 256, on all attack traces. "
-        "Traces to key is the count from which its mean rank stays below 2; ≥ marks a lower bound, where "
-        "that "
-        "is over a quarter of the attack traces. The GEEA estimate extrapolates it from a significant "
-        "signal. "
-        "Bits a trace is the perceived information. Brackets and ± give 95% intervals. A byte that is not "
-        "recovered is not thereby secure: more traces or another model may recover it.");
+    rk_html_text(stream, aside, figures_explained);
 }
 
+/* A single byte has its curves in its own section. */
 static rk_status write_curves(const rk_evaluation *evaluation, FILE *stream) {
+    const rk_whole_key *whole = evaluation->whole_key;
     const rk_attack *attacks[16];
-    size_t n_attacks = 0;
-    for (size_t i = 0; i < evaluation->n_bytes && n_attacks < RK_COUNT(attacks); i++)
-        if (evaluation->bytes[i].attack && evaluation->bytes[i].attack->n_points)
-            attacks[n_attacks++] = evaluation->bytes[i].attack;
-    if (n_attacks < 2)
+    if (evaluation->n_bytes < 2 || !evaluation->bytes->attack->n_points)
         return RK_OK;
+    for (size_t i = 0; i < evaluation->n_bytes; i++)
+        attacks[i] = evaluation->bytes[i].attack;
     rk_attack_panels drawn;
-    rk_attack_panels_fill(attacks, n_attacks, &drawn);
-    return rk_plot_write(&(rk_plot){NULL, drawn.panels, drawn.n_panels, 2, RK_REPORT_WIDTH, 200}, stream);
-}
-
-static rk_status write_whole_key(const rk_whole_key *whole, FILE *stream) {
-    if (!whole)
-        return RK_OK;
-    fputs("<section class=\"together\">\n<h2>Whole key</h2>\n", stream);
-    rk_html_text(stream, "p", whole->outcome);
-    if (whole->curve.n_points) {
-        rk_key_panel drawn;
-        rk_key_panel_fill(&whole->curve, &drawn);
-        RK_TRY(rk_plot_write(&(rk_plot){NULL, &drawn.panel, 1, 1, RK_REPORT_WIDTH, 190}, stream));
+    rk_key_panel key;
+    rk_attack_panels_fill(attacks, evaluation->n_bytes, &drawn);
+    for (size_t i = 0; i < evaluation->n_bytes; i++)
+        drawn.series[0][i].label = NULL;
+    if (whole) {
+        rk_key_panel_fill(whole, &key);
+        drawn.panels[drawn.n_panels++] = key.panel;
     }
-    fputs("</section>\n", stream);
+    RK_TRY(rk_plot_write(&(rk_plot){NULL, drawn.panels, drawn.n_panels, drawn.n_panels, RK_REPORT_WIDTH, 170},
+                         stream));
+    rk_html_format(
+        stream, aside, "A line a key byte; their intervals follow byte by byte.%s%s",
+        whole ? " The whole key's band holds 90% of attacks, and enumeration reaches the dotted line." : "",
+        whole && whole->subtracted ? " The bytes leak together, so it is attacked with the leakage of "
+                                     "likely bytes taken off the others; dashed, without that."
+                                   : "");
     return RK_OK;
 }
 
@@ -109,16 +134,7 @@ static void write_controls(const rk_evaluation *evaluation, FILE *stream) {
         stream, "p",
         "Noise ranks one key byte in 256 first, so a byte is recovered only if it also passes these.");
     rk_report_controls(evaluation, stream);
-    rk_html_text(
-        stream, aside,
-        "Significance needs Z ≥ 4 (5.16 for a guess at an unknown key), which noise reaches about 3 times in "
-        "100,000. The shuffle control pairs the scores with the wrong texts, and fails if the key still "
-        "ranks "
-        "first 3 times. The wrong-key control is needed where profiling and attack share a key: a model of "
-        "the "
-        "value's weight is refitted under all 256 keys, and the true key's correlation must exceed the best "
-        "wrong key's, and 1.5 times the 13th best. Where class frequencies depend on the key, their vote is "
-        "taken off the scores.");
+    rk_html_text(stream, aside, controls_explained);
     fputs("</section>\n", stream);
 }
 
@@ -160,9 +176,8 @@ static rk_status write_report(const rk_evaluation *evaluation, FILE *stream) {
     rk_html_begin(stream, title);
     write_banner(evaluation, stream);
     write_facts(evaluation, stream);
-    write_figures(evaluation, stream);
     RK_TRY(write_curves(evaluation, stream));
-    RK_TRY(write_whole_key(evaluation->whole_key, stream));
+    write_figures(evaluation, stream);
     write_controls(evaluation, stream);
     RK_TRY(write_bytes(evaluation, stream));
     write_record(evaluation, stream);

@@ -54,10 +54,7 @@ void rk_report_figures(const rk_evaluation *evaluation, FILE *stream) {
         fputs("<td>", stream);
         rk_html_verdict(stream, byte->verdict);
         fputs("</td>", stream);
-        if (byte->attack)
-            write_figures(stream, byte->attack);
-        else
-            rk_html_text(stream, "td colspan=\"6\"", "not attacked");
+        write_figures(stream, byte->attack);
         fputs("</tr>\n", stream);
     }
     rk_html_table_end(stream);
@@ -84,8 +81,6 @@ void rk_report_controls(const rk_evaluation *evaluation, FILE *stream) {
     for (const rk_byte_evaluation *byte = evaluation->bytes; byte < evaluation->bytes + evaluation->n_bytes;
          byte++) {
         const rk_attack *attack = byte->attack;
-        if (!attack)
-            continue;
         start_row(stream, byte);
         rk_html_format(stream, attack->significant ? passed_cell : failed_cell, "%s: Z = %.1f",
                        attack->significant ? "passed" : "failed", attack->z);
@@ -110,37 +105,29 @@ static rk_series profile_series(rk_arena *arena, const rk_profile *profile, int 
 static rk_status plot_byte(rk_arena *arena, const rk_byte_evaluation *byte, FILE *stream) {
     rk_attack_panels curves = {0};
     rk_panel panels[4] = {0};
-    if (byte->attack)
-        rk_attack_panels_fill(&byte->attack, 1, &curves);
+    rk_attack_panels_fill(&byte->attack, 1, &curves);
     size_t n_panels = curves.n_panels;
     for (size_t i = 0; i < n_panels; i++)
         panels[i] = curves.panels[i];
 
     double *starts = RK_NEW(arena, double, 2 * byte->n_leaks + 1);
-    rk_series snr = profile_series(arena, &byte->snr, 1), used = profile_series(arena, &byte->used, 2);
+    rk_series snr = profile_series(arena, &byte->where, 1), used = profile_series(arena, &byte->used, 2);
     RK_TRY(rk_arena_check(arena));
     for (size_t i = 0; i < byte->n_leaks; i++) {
         starts[i] = (double)byte->leaks[i].start - 0.5;
         starts[byte->n_leaks + i] = (double)byte->leaks[i].end - 0.5;
     }
-    const char *label = !byte->n_leaks ? NULL : byte->order == 2 ? "second-order leakage" : "leakage found";
+    const char *label = !byte->n_leaks ? NULL : byte->order == 2 ? "second order" : "first order";
     rk_series leaks = {label,         RK_PLOT_REGIONS, 3,
                        byte->n_leaks, .low = starts,   .high = starts + byte->n_leaks};
     rk_series where[] = {leaks, snr}, what[] = {leaks, used};
     what[0].label = NULL;
-    rk_axis samples = {"sample"};
-    if (snr.n_points) {
-        samples.min = snr.x[0];
-        samples.max = snr.x[snr.n_points - 1];
-        panels[n_panels++] = (rk_panel){"Where it leaks", samples, {"first-order SNR"}, where, 2};
-    }
-    if (used.n_points)
-        panels[n_panels++] =
-            (rk_panel){"What the model used", samples, {"relative weight", false, 0, 1.05}, what, 2};
-    if (!n_panels)
-        return RK_OK;
-    return rk_plot_write(&(rk_plot){NULL, panels, n_panels, rk_min(n_panels, 2), RK_REPORT_WIDTH, 125},
-                         stream);
+    rk_axis samples = {"sample", false, snr.x[0], snr.x[snr.n_points - 1]};
+    panels[n_panels++] =
+        (rk_panel){"Where it leaks", samples, {byte->order == 2 ? "Z of the best pair" : "SNR"}, where, 2};
+    panels[n_panels++] =
+        (rk_panel){"What the model used", samples, {"relative weight", false, 0, 1.05}, what, 2};
+    return rk_plot_write(&(rk_plot){NULL, panels, n_panels, 2, RK_REPORT_WIDTH, 110}, stream);
 }
 
 static void write_candidate(FILE *stream, const rk_candidate *candidate) {
@@ -169,22 +156,17 @@ rk_status rk_report_byte(const rk_byte_evaluation *byte, FILE *stream) {
     rk_html_text(stream, "span", byte->reason);
     fputc(' ', stream);
     rk_html_text(stream, "span", byte->searched);
-    if (byte->model_file) {
-        fputs(" The model is ", stream);
-        rk_html_text(stream, "code", byte->model_file);
-        fputc('.', stream);
-    }
-    fputs("</p>\n", stream);
+    fputs(" The model is ", stream);
+    rk_html_text(stream, "code", byte->model_file);
+    fputs(".</p>\n", stream);
     rk_arena arena = {0};
     rk_status status = plot_byte(&arena, byte, stream);
     rk_arena_free(&arena);
-    if (byte->n_candidates) {
-        rk_html_table(stream, (const char *const[]){"Candidate", "Layers", "Loss", ">Parameters", ">Epochs",
-                                                    ">Traces to key", ">Bits a trace", ">Weight", NULL});
-        for (size_t i = 0; i < byte->n_candidates; i++)
-            write_candidate(stream, &byte->candidates[i]);
-        rk_html_table_end(stream);
-    }
+    rk_html_table(stream, (const char *const[]){"Candidate", "Layers", "Loss", ">Parameters", ">Epochs",
+                                                ">GEEA estimate", ">Bits a trace", ">Weight", NULL});
+    for (size_t i = 0; i < byte->n_candidates; i++)
+        write_candidate(stream, &byte->candidates[i]);
+    rk_html_table_end(stream);
     fputs("</section>\n", stream);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "attack/whole_key.h"
 #include "base/text.h"
 
+#include <math.h>
 #include <string.h>
 
 /* Bytes that a key found by enumeration may owe to scores that missed a control: 2^24 tries would find them
@@ -82,29 +83,64 @@ static rk_status attack_whole_key(conclusion *job, const rk_traces *traces, rk_w
     return rk_whole_key_rank(&job->evidence, job->options, job->pool, whole);
 }
 
-static void judge_several(rk_attack_run *run) {
-    size_t counts[RK_RECOVERED + 1] = {0}, n_doubtful = 0;
+static rk_verdict judge_several(const rk_attack_run *run, const size_t counts[RK_RECOVERED + 1]) {
+    size_t n_doubtful = 0;
     for (size_t i = 0; i < run->n_bytes; i++) {
         const rk_attack *byte = run->bytes[i];
-        counts[byte->verdict]++;
         n_doubtful += !byte->shuffle_passed || byte->wrong_key_control == RK_CONTROL_MISSING ||
                       byte->wrong_key_control == RK_CONTROL_FAILED;
     }
     const rk_key_search *search = run->whole_key ? &run->whole_key->search : &(rk_key_search){0};
     bool refuted = search->n_tried && !search->found && !run->bytes[0]->key_known;
     if (counts[RK_RECOVERED] == run->n_bytes || (search->found && n_doubtful <= MOST_DOUBTFUL_BYTES))
-        run->verdict = RK_RECOVERED;
-    else if (search->found || (!counts[RK_NOT_RECOVERED] && !refuted))
-        run->verdict = RK_UNPROVEN;
-    const char *whole =
-        !run->whole_key  ? ""
-        : !search->found ? "The whole key was not found. "
-        : run->verdict == RK_RECOVERED
-            ? "The whole key is recovered. "
-            : "The whole key was found, but the controls do not show that its own leakage gave it away. ";
-    rk_format(run->summary, sizeof run->summary,
-              "%sOf %zu key bytes, %zu recovered, %zu unproven and %zu not recovered.", whole, run->n_bytes,
-              counts[RK_RECOVERED], counts[RK_UNPROVEN], counts[RK_NOT_RECOVERED]);
+        return RK_RECOVERED;
+    return search->found || (!counts[RK_NOT_RECOVERED] && !refuted) ? RK_UNPROVEN : RK_NOT_RECOVERED;
+}
+
+/* " in about 140 traces", or nothing. */
+static const char *say_count(char text[48], double count, size_t n_traces) {
+    rk_format(text, 48, " in %s %.0f trace%s", count > (double)n_traces / 4 ? "at least" : "about", count,
+              count == 1 ? "" : "s");
+    return isfinite(count) ? text : "";
+}
+
+static void sum_up_one(rk_attack_run *run) {
+    const rk_attack *byte = run->bytes[0];
+    char count[48];
+    run->verdict = byte->verdict;
+    if (run->verdict == RK_RECOVERED)
+        rk_format(run->summary, sizeof run->summary, "Key byte %zu is recovered%s.", byte->byte,
+                  say_count(count, byte->traces_to_key.value, byte->n_traces));
+    else
+        rk_format(run->summary, sizeof run->summary, "%s", byte->reason);
+}
+
+static void sum_up_several(rk_attack_run *run) {
+    const rk_whole_key *whole = run->whole_key;
+    size_t counts[RK_RECOVERED + 1] = {0};
+    for (size_t i = 0; i < run->n_bytes; i++)
+        counts[run->bytes[i]->verdict]++;
+    run->verdict = judge_several(run, counts);
+    char bytes[128], count[48], *summary = run->summary;
+    if (counts[RK_RECOVERED] == run->n_bytes)
+        rk_format(bytes, sizeof bytes, "Each of the %zu key bytes is recovered by itself.", run->n_bytes);
+    else if (counts[RK_NOT_RECOVERED] == run->n_bytes)
+        rk_format(bytes, sizeof bytes, "None of the %zu key bytes is recovered.", run->n_bytes);
+    else
+        rk_format(bytes, sizeof bytes, "Of %zu key bytes: %zu recovered, %zu unproven, %zu not recovered.",
+                  run->n_bytes, counts[RK_RECOVERED], counts[RK_UNPROVEN], counts[RK_NOT_RECOVERED]);
+    if (!whole || !whole->search.n_tried)
+        rk_format(summary, sizeof run->summary, "%s", bytes);
+    else if (!whole->search.found)
+        rk_format(summary, sizeof run->summary, "The whole key was not found. %s", bytes);
+    else if (run->verdict == RK_RECOVERED)
+        rk_format(summary, sizeof run->summary, "The whole key is recovered%s. %s",
+                  say_count(count, whole->curve.traces_to_key.value, run->bytes[0]->n_traces), bytes);
+    else
+        rk_format(
+            summary, sizeof run->summary,
+            "The whole key was found, but the controls do not show that its own leakage gave it away. %s",
+            bytes);
 }
 
 bool rk_bytes_give_key(size_t n_bytes, const rk_options *options) {
@@ -127,12 +163,7 @@ static rk_status conclude(conclusion *job, const rk_traces *traces, owned_run *o
                                   &owned->attacks[i]));
         run->bytes[i] = owned->attacks[i];
     }
-    if (job->n_bytes > 1) {
-        judge_several(run);
-    } else {
-        run->verdict = run->bytes[0]->verdict;
-        rk_format(run->summary, sizeof run->summary, "%s", run->bytes[0]->reason);
-    }
+    (job->n_bytes > 1 ? sum_up_several : sum_up_one)(run);
     return RK_OK;
 }
 

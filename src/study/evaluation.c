@@ -67,9 +67,7 @@ static rk_status compare_keys(rk_study *study, rk_byte_study *byte, rk_arena *ar
     bool seen[RK_N_VALUES] = {0};
     for (size_t i = 0; i < known.rivals.n_traces; i++)
         seen[known.key_bytes[i]] = true;
-    byte->few_keys =
-        !known.simulated &&
-        rk_evidence_needs_control(&(rk_evidence){.rivals = known.rivals, .key_bytes = known.key_bytes}, seen);
+    byte->few_keys = !known.simulated && rk_keys_are_few(seen);
     byte->text_misleads =
         byte->few_keys &&
         !rk_evidence_needs_control(&(rk_evidence){.rivals = attacked.rivals, .key_bytes = attacked.key_bytes},

@@ -1,8 +1,8 @@
 /* The steps of an evaluation, and what they hand on. In order:
  *
- *   evaluation_data.c      select, split, load and align
- *   evaluation_leaks.c     the target, and where each byte leaks
- *   portfolio.c            train candidates, and combine them on the validation traces
+ *   evaluation_data.c      select, split and load
+ *   evaluation_leaks.c     the alignment, the target, and where each byte leaks
+ *   portfolio*.c           train candidates, and combine them on the validation traces
  *   evaluation.c           the controls and the attack
  *   evaluation_account.c   the result, in figures and words
  *
@@ -18,7 +18,32 @@
 #include "traces/labels.h"
 #include "train/profiling.h"
 
-enum { RK_MAX_CANDIDATES = 16, RK_MAX_NOTES = 8 };
+enum {
+    RK_MAX_CANDIDATES = 16,
+    RK_MAX_NOTES = 8,
+    RK_CHANCE_BITS = 10 /* over all validation traces: more than a useless model gains */
+};
+
+/* A row of the portfolio. */
+typedef struct {
+    const char *name;
+    enum {
+        RK_ON_SAMPLES,
+        RK_ON_REGRESSION, /* the features of that start */
+        RK_ON_SHARES,
+        RK_ON_FEATURES /* of whichever start suits the byte */
+    } input;
+    double budget; /* from which it is tried; 0 for the closed forms, which always are */
+    double passes; /* traces through a training step, at a budget of 1 */
+    bool free;     /* has an output of its own for each value, and so can learn a text in place of the key */
+    const char *settings;
+} rk_contender;
+
+typedef struct {
+    const rk_contender *kind;
+    size_t epochs;    /* that it was given; 0 for the recipe's own */
+    const char *path; /* of its model */
+} rk_entrant;
 
 /* Sample numbers count within the selected window. */
 typedef struct {
@@ -32,12 +57,12 @@ typedef struct {
     /* The attack may then have another key, which a model that learnt the text would hide. */
     bool text_misleads;
 
+    bool probe; /* networks audition on it */
     size_t n_candidates;
     rk_candidate *candidates;
-    size_t rows[RK_MAX_CANDIDATES]; /* of the portfolio */
-    char (*paths)[PATH_MAX];        /* of their models */
-    bool is_network[RK_MAX_CANDIDATES];
+    rk_entrant entrants[RK_MAX_CANDIDATES]; /* one for each of those */
     rk_model *model;
+    double information; /* its perceived, on the validation traces; unset if there is one candidate */
 } rk_byte_study;
 
 typedef struct {
@@ -70,8 +95,9 @@ typedef struct {
     rk_leaks first, second, both;
 } rk_site;
 
-/* `attack` may be NULL. */
+/* `attack` may be NULL. Proposes an alignment, and leaves `aligned` to rk_study_align. */
 rk_status rk_study_open_data(rk_study *study, const rk_traces *profiling, const rk_traces *attack);
+rk_status rk_study_align(rk_study *study, rk_alignment alignment);
 void rk_study_close_data(rk_study *study);
 
 /* Any thread may open one, with its own options and pool. Close it whatever the status. */
@@ -83,6 +109,13 @@ rk_status rk_study_find_leaks(rk_study *study);
 
 /* Fails at once if the options that pin a network contradict each other. */
 rk_status rk_portfolio_check(const rk_options *options);
+
+/* Fits one candidate, saves its model and fills the trial's record. `epochs` is 0 for the recipe's own. */
+rk_status rk_portfolio_fit(const rk_study *study, const rk_byte_study *byte, const rk_contender *kind,
+                           size_t epochs, const rk_trial *trial, const char *path);
+
+/* What such a record says. Texts are taken from `arena`. */
+rk_candidate rk_portfolio_read(rk_arena *arena, const char *name, const json_t *record);
 
 /* Gives each byte its candidates and its model. */
 rk_status rk_portfolio_train(rk_study *study);

@@ -106,25 +106,28 @@ static rk_status find_use(const rk_study *study, const rk_byte_study *byte, cons
     return status;
 }
 
-/* The order of the leakage that was found; where both were, the one whose closed form validates better. */
-static size_t find_order(const rk_byte_study *byte) {
-    double information[2] = {0};
+/* The lowest order at which it leaks, unless the share model tells far more. That model may also find shares
+ * that no pair of samples shows. */
+static size_t find_order(const rk_study *study, const rk_byte_study *byte) {
+    double plain = 0, shared = 0;
     for (size_t c = 0; c < byte->n_candidates; c++)
-        if (!byte->is_network[c] && !byte->candidates[c].error)
-            information[strcmp(byte->candidates[c].name, "shares") == 0] = byte->candidates[c].information;
-    if (rk_leaks_found(&byte->second) && (information[1] > information[0] || !rk_leaks_found(&byte->first)))
-        return 2;
-    return rk_leaks_found(&byte->first);
+        if (byte->entrants[c].kind->budget == 0 && !byte->candidates[c].error)
+            *(byte->entrants[c].kind->input == RK_ON_SHARES ? &shared : &plain) =
+                byte->candidates[c].information;
+    bool first = rk_leaks_found(&byte->first);
+    bool second = rk_leaks_found(&byte->second) ||
+                  shared * (double)study->raw[RK_VALIDATION]->n_traces > RK_CHANCE_BITS;
+    return second && (!first || shared > (byte->proven ? 4 : 1) * plain) ? 2 : first;
 }
 
 rk_status rk_study_account_byte(rk_study *study, const rk_byte_study *byte, const rk_site *site) {
     rk_byte_evaluation *result = byte->result;
-    result->order = find_order(byte);
+    result->order = find_order(study, byte);
     const rk_leaks *leaks = result->order == 2 ? &byte->second : &byte->first;
     result->strength = rk_leaks_strongest(leaks);
     list_ranges(study, leaks, result);
     result->searched = describe_search(study, byte);
-    result->snr = make_profile(study, byte->snr, byte->first.n_samples);
+    result->where = make_profile(study, result->order == 2 ? leaks->strengths : byte->snr, leaks->n_samples);
     result->n_candidates = byte->n_candidates;
     result->candidates = byte->candidates;
     result->model = byte->model;
@@ -182,6 +185,15 @@ static rk_status write_command(rk_study *study, const char *data, const char *at
     return written ? RK_OK : RK_FAIL(RK_ERROR_MEMORY, "out of memory");
 }
 
+static bool may_owe_to_text(const rk_study *study) {
+    for (const rk_byte_study *byte = study->bytes; byte < study->bytes + study->n_bytes; byte++)
+        for (size_t c = 0; byte->result->wrong_key.needed && c < byte->n_candidates; c++)
+            if (byte->entrants[c].kind->free && byte->candidates[c].weight > 0 &&
+                byte->result->attack->verdict == RK_RECOVERED)
+                return true;
+    return false;
+}
+
 rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char *data,
                            const char *attack_data) {
     rk_evaluation *result = study->result;
@@ -201,6 +213,10 @@ rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char
         byte->wrong_key.needed =
             study->bytes[j].few_keys && byte->attack->wrong_key_control != RK_CONTROL_NOT_NEEDED;
     }
+    if (may_owe_to_text(study))
+        rk_study_note(
+            study, "Profiling and attack share a key, so a model with a free output for each value may also "
+                   "have learnt the text's own leakage. Under another key it may need more traces.");
     if (run->verdict != RK_RECOVERED)
         rk_study_note(study,
                       "A byte that is not recovered is not shown to be secure: more traces, other samples "

@@ -128,7 +128,6 @@ static rk_status plan_alignment(rk_study *study, bool *load) {
             study->raw[RK_TRAINING]->name, study->alignment.max_shift, 2e-6 * (double)size,
             1e-6 * (double)limit);
     *load = study->alignment.length || size <= rk_min(limit / 2, LOADED_BYTES);
-    study->result->max_shift = study->alignment.max_shift;
     return RK_OK;
 }
 
@@ -139,18 +138,24 @@ rk_status rk_study_open_data(rk_study *study, const rk_traces *profiling, const 
         RK_TRY(refuse_overlap(study));
     RK_TRY(plan_alignment(study, &load));
     RK_TRY(split_profiling(study, load));
-    for (size_t side = 0; side < RK_N_SIDES; side++) {
-        if (study->alignment.length)
-            RK_TRY(rk_traces_align(study->raw[side], &study->alignment, study->pool, &study->aligned[side]));
-        else
-            study->aligned[side] = rk_traces_retain(study->raw[side]);
-    }
     rk_evaluation *result = study->result;
     result->n_validation = study->raw[RK_VALIDATION]->n_traces;
     result->profiling.n_traces = study->raw[RK_TRAINING]->n_traces + result->n_validation;
     result->profiling.mends = study->raw[RK_TRAINING]->mends;
     result->attack.n_traces = study->attack->n_traces;
     result->attack.mends = study->attack->mends;
+    return RK_OK;
+}
+
+rk_status rk_study_align(rk_study *study, rk_alignment alignment) {
+    study->alignment = alignment;
+    study->result->max_shift = alignment.max_shift;
+    for (size_t side = 0; side < RK_N_SIDES; side++) {
+        rk_traces_free(study->aligned[side]);
+        study->aligned[side] = alignment.length ? NULL : rk_traces_retain(study->raw[side]);
+        if (alignment.length)
+            RK_TRY(rk_traces_align(study->raw[side], &alignment, study->pool, &study->aligned[side]));
+    }
     return RK_OK;
 }
 

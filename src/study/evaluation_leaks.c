@@ -11,6 +11,7 @@
  * does. */
 static const double free_work = 1e11, spare_work = 2e12, full_work = 6e13, long_work = 3e12;
 static const double plain_snr = 0.5; /* where the value itself leaks this much, shares would add nothing */
+static const double sure_gain = 0.6; /* an alignment that removes this share of the variance needs no trial */
 enum { USUAL_PAIR_TRACES = 10000, LEAST_REACH = 1000, PAIR_BYTES = 1000 << 20 };
 
 typedef struct {
@@ -37,12 +38,10 @@ static rk_status find_pairs(const pair_search *search, const rk_trial *trial, rk
         RK_TRY(rk_leaks_second_order(arena, traces, &labelling.rivals, search->reach, trial->options, pool,
                                      &leaks));
     }
-    double least = fmin(leaks.ceiling, rk_leaks_strongest(&leaks));
-    json_t *found = json_array();
+    json_t *strengths = json_array(); /* in tenths */
     for (size_t t = 0; t < leaks.n_samples; t++)
-        if (leaks.strengths[t] >= least && least > 0)
-            json_array_append_new(found, json_pack("[If]", (json_int_t)t, (double)leaks.strengths[t]));
-    return rk_record_add(trial->record, json_pack("{sf so}", "ceiling", leaks.ceiling, "leaks", found));
+        json_array_append_new(strengths, json_integer(lrintf(10 * leaks.strengths[t])));
+    return rk_record_add(trial->record, json_pack("{sf so}", "ceiling", leaks.ceiling, "tenths", strengths));
 }
 
 static rk_status pair_trial(void *context, const rk_trial *trial) {
@@ -59,18 +58,14 @@ static rk_status read_pairs(const pair_search *search, const json_t *records) {
     size_t n_samples = search->traces->n_samples;
     for (size_t j = 0; j < search->n_bytes; j++) {
         rk_byte_study *byte = search->bytes[j];
-        const json_t *record = json_array_get(records, j), *found = json_object_get(record, "leaks");
+        const json_t *record = json_array_get(records, j), *tenths = json_object_get(record, "tenths");
         byte->pair_traces = search->traces->n_traces;
         byte->pair_reach = search->reach;
         byte->second = (rk_leaks){n_samples, RK_NEW(&search->study->scratch, float, n_samples),
                                   rk_record_get(record, "ceiling")};
         RK_TRY(rk_arena_check(&search->study->scratch));
-        for (size_t i = 0; i < json_array_size(found); i++) {
-            const json_t *leak = json_array_get(found, i);
-            size_t t = (size_t)json_integer_value(json_array_get(leak, 0));
-            if (t < n_samples)
-                byte->second.strengths[t] = (float)json_number_value(json_array_get(leak, 1));
-        }
+        for (size_t t = 0; t < n_samples; t++)
+            byte->second.strengths[t] = (float)json_integer_value(json_array_get(tenths, t)) / 10;
     }
     return RK_OK;
 }
@@ -116,7 +111,8 @@ static rk_status search_pairs(rk_study *study, const rk_target *target, double w
     *found = false;
     if (search.n_bytes == 0)
         return RK_OK;
-    const char *name = rk_arena_format(&study->scratch, "pairs-%s", target->name);
+    const char *name = rk_arena_format(&study->scratch, "pairs-%s%s", target->name,
+                                       study->alignment.length ? "-aligned" : "");
     RK_TRY(rk_arena_check(&study->scratch));
     RK_TRY(plan_pairs(&search, work));
     json_t *records = NULL;
@@ -148,7 +144,8 @@ static rk_status find_first_order(rk_study *study, uint16_t proven) {
     for (size_t j = 0; j < study->n_bytes; j++) {
         study->bytes[j].first = leaks[j];
         study->bytes[j].snr = snr + j * training->n_samples;
-        study->bytes[j].proven = proven >> study->bytes[j].result->byte & 1;
+        study->bytes[j].proven =
+            study->labels_only ? rk_leaks_found(&leaks[j]) : proven >> study->bytes[j].result->byte & 1;
     }
     return RK_OK;
 }
@@ -190,19 +187,23 @@ static const char *explain_target(const rk_study *study, bool proven, bool maske
         return "The set has labels only, which are taken as its values.";
     if (proven)
         return "Its Hamming weight leaks most in the training traces.";
-    return masked
-               ? "No target leaks at first order, and this one leaks in pairs of samples, as a masked value "
-                 "does."
-               : "No target was seen to leak in the training traces, at first order or in pairs of samples.";
+    if (masked)
+        return "It leaks in pairs of samples, as a masked value does, and no target leaks at first order.";
+    for (size_t j = 0; j < study->n_bytes; j++)
+        if (rk_leaks_found(&study->bytes[j].first))
+            return "It shows in the training traces, but under so few keys the text's own leakage would too.";
+    return "No target was seen to leak in the training traces, at first order or in pairs of samples.";
 }
 
-rk_status rk_study_find_leaks(rk_study *study) {
+static rk_status find_leaks(rk_study *study) {
     const rk_traces *training = study->aligned[RK_TRAINING];
     const rk_target *targets[RK_N_TARGETS];
     size_t n_targets = rk_list_targets(training, study->options, targets);
     uint16_t set = 0;
-    for (size_t j = 0; j < study->n_bytes; j++)
+    for (size_t j = 0; j < study->n_bytes; j++) {
+        study->bytes[j] = (rk_byte_study){study->bytes[j].result};
         set |= (uint16_t)(1 << study->bytes[j].result->byte);
+    }
     rk_survey survey = {targets[0]};
     if (study->labels_only)
         n_targets = 1;
@@ -219,5 +220,32 @@ rk_status rk_study_find_leaks(rk_study *study) {
         RK_TRY(merge_orders(study, &study->bytes[j]));
     study->result->target = study->target->name;
     study->result->target_reason = explain_target(study, survey.proven, masked);
+    return RK_OK;
+}
+
+/* How far the bytes' leaks pass the ceiling of noise, with the traces aligned so. */
+static rk_status try_alignment(rk_study *study, rk_alignment alignment, double *excess) {
+    RK_TRY(rk_study_align(study, alignment));
+    RK_TRY(find_leaks(study));
+    *excess = 0;
+    for (size_t j = 0; j < study->n_bytes; j++)
+        *excess += fmax(rk_leaks_strongest(&study->bytes[j].both) - 1, 0);
+    return RK_OK;
+}
+
+/* Under a jittery clock the best shift is often whole cycles off. That lowers the variance, and smears the
+ * leaks.
+ */
+rk_status rk_study_find_leaks(rk_study *study) {
+    rk_alignment found = study->alignment;
+    double with, without;
+    RK_TRY(try_alignment(study, found, &with));
+    if (!found.length || found.gain >= sure_gain)
+        return RK_OK;
+    RK_TRY(try_alignment(study, (rk_alignment){0}, &without));
+    if (with > without)
+        return try_alignment(study, found, &with);
+    rk_study_note(study, "The traces are not in step, but shifting them showed no more leakage, so they were "
+                         "left as they are. Aligning them cycle by cycle may take fewer traces.");
     return RK_OK;
 }

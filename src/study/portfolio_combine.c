@@ -47,7 +47,7 @@ static rk_status add_member(combining *job, const rk_byte_study *byte, double *n
             continue;
         double gained;
         RK_TRY(try_member(job, c, weights, &gained));
-        double merit = gained - (byte->is_network[c] ? network_handicap : 0);
+        double merit = gained - (byte->entrants[c].kind->budget > 0 ? network_handicap : 0);
         if (merit > best_merit || (best == SIZE_MAX && job->n_chosen == 0)) {
             best_merit = merit;
             best = c;
@@ -61,7 +61,7 @@ static rk_status add_member(combining *job, const rk_byte_study *byte, double *n
     return RK_OK;
 }
 
-static rk_status select_members(combining *job, const rk_study *study, const rk_byte_study *byte) {
+static rk_status select_members(combining *job, const rk_study *study, rk_byte_study *byte) {
     RK_TRY(rk_site_open(study, byte, study->options, study->pool, &job->site));
     for (size_t c = 0; c < byte->n_candidates; c++) {
         float *scores = job->models[c] ? RK_NEW(&job->arena, float, count_traces(job) * RK_N_VALUES) : NULL;
@@ -74,15 +74,17 @@ static rk_status select_members(combining *job, const rk_study *study, const rk_
     double nats = 0;
     for (bool added = true; added;)
         RK_TRY(add_member(job, byte, &nats, &added));
+    byte->information = nats / M_LN2 / (double)count_traces(job);
     return RK_OK;
 }
 
 static rk_status combine(combining *job, const rk_study *study, rk_byte_study *byte) {
     size_t n_models = 0;
     for (size_t c = 0; c < byte->n_candidates; c++) {
+        byte->candidates[c].weight = 0;
         if (byte->candidates[c].error)
             continue;
-        RK_TRY(rk_model_load(byte->paths[c], &job->models[c]));
+        RK_TRY(rk_model_load(byte->entrants[c].path, &job->models[c]));
         job->chosen[0] = c;
         n_models++;
     }

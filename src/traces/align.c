@@ -167,25 +167,41 @@ typedef struct {
     aligning job;
     int shifts[N_PROBES];
     float *row, *reference;
-    double *mean;
+    double *mean, *raw_mean; /* the latter with no shifts */
 } probes;
 
-/* Sets `mean`, and returns the variance around it, summed over the samples. */
-static double average(const probes *set, size_t n_traces) {
-    size_t n = set->job.n_samples, size = rk_dtype_size(set->job.dtype);
-    memset(set->mean, 0, n * sizeof *set->mean);
-    double variance = 0;
+static void load_probe(const probes *set, size_t i) {
+    rk_convert_kernels_get()->to_float(set->job.samples + i * set->job.stride * rk_dtype_size(set->job.dtype),
+                                       set->job.dtype, set->job.n_samples, set->row);
+}
+
+static void average(const probes *set, size_t n_traces, double *mean) {
+    size_t n = set->job.n_samples;
+    memset(mean, 0, n * sizeof *mean);
     for (size_t i = 0; i < n_traces; i++) {
-        rk_convert_kernels_get()->to_float(set->job.samples + i * set->job.stride * size, set->job.dtype, n,
-                                           set->row);
+        load_probe(set, i);
         move_trace((char *)set->row, n, sizeof(float), set->shifts[i], (char *)set->row);
+        for (size_t t = 0; t < n; t++)
+            mean[t] += set->row[t] / (double)n_traces;
+    }
+}
+
+/* The share of the variance that the shifts remove from the samples that they keep. Losing a busy end of the
+ * trace is no gain. */
+static double find_gain(const probes *set) {
+    size_t n = set->job.n_samples;
+    double before = 0, after = 0;
+    for (size_t i = 0; i < set->job.n_traces; i++) {
+        load_probe(set, i);
         for (size_t t = 0; t < n; t++) {
-            double step = set->row[t] - set->mean[t];
-            set->mean[t] += step / (double)(i + 1);
-            variance += step * (set->row[t] - set->mean[t]);
+            size_t moved = t - (size_t)set->shifts[i];
+            if (moved < n) {
+                before += (set->row[t] - set->raw_mean[t]) * (set->row[t] - set->raw_mean[t]);
+                after += (set->row[t] - set->mean[moved]) * (set->row[t] - set->mean[moved]);
+            }
         }
     }
-    return variance;
+    return 1 - after / before;
 }
 
 /* The middle of the mean trace. */
@@ -214,8 +230,8 @@ static size_t recentre(probes *set) {
 
 static rk_status fit(rk_arena *arena, probes *set, rk_pool *pool, rk_alignment *alignment) {
     size_t n = set->job.n_traces, search = rk_min(set->job.n_samples / 4, WIDEST_SEARCH), largest = 0;
-    double before = average(set, n), after = before;
-    average(set, 1); /* one trace is a sharper first reference than a blurred mean */
+    average(set, n, set->raw_mean);
+    average(set, 1, set->mean); /* one trace is a sharper first reference than a blurred mean */
     for (size_t round = 0; round < N_ROUNDS; round++) {
         rk_alignment trial = cut_reference(set, search);
         aligning job = set->job;
@@ -225,11 +241,13 @@ static rk_status fit(rk_arena *arena, probes *set, rk_pool *pool, rk_alignment *
         largest = recentre(set);
         if (!largest)
             return RK_OK;
-        after = average(set, n);
+        average(set, n, set->mean);
     }
-    if (!(after < (1 - least_gain) * before))
+    double gain = find_gain(set);
+    if (!(gain > least_gain))
         return RK_OK;
     *alignment = cut_reference(set, rk_min(largest + largest / 4 + 2, search));
+    alignment->gain = gain;
     alignment->reference = rk_arena_copy(arena, set->reference, alignment->length * sizeof(float));
     return rk_arena_check(arena);
 }
@@ -245,6 +263,7 @@ rk_status rk_alignment_fit(rk_arena *arena, const void *samples, rk_dtype dtype,
     set.row = RK_NEW(&scratch, float, n_samples);
     set.reference = RK_NEW(&scratch, float, LONGEST_REFERENCE);
     set.mean = RK_NEW(&scratch, double, n_samples);
+    set.raw_mean = RK_NEW(&scratch, double, n_samples);
     rk_status status = rk_arena_check(&scratch);
     if (status == RK_OK)
         status = fit(arena, &set, pool, alignment);

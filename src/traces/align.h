@@ -12,6 +12,7 @@ typedef struct {
     size_t start, length;   /* the samples that the reference stands for, once aligned */
     size_t max_shift;       /* tried each way; less than `length` */
     const float *reference; /* [length] with mean 0 */
+    double gain;            /* the share of the variance that it removed where it was fitted */
 } rk_alignment;
 
 /* Fails if the alignment, perhaps read from a file, does not fit traces of this length. */

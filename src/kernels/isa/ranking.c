@@ -23,6 +23,19 @@ static void add_rows(const float *table, const uint32_t *rows, size_t n_rows, do
     add_range(table, rows, 0, n_rows, n_rows, sums);
 }
 
+static void centre(const float *restrict values, const double *restrict means, size_t count,
+                   float *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = (float)(values[i] - means[i]);
+}
+
+static void add_with_sizes(const float *restrict row, double *restrict sums, double *restrict sizes) {
+    for (size_t e = 0; e < 256; e++) {
+        sums[e] += row[e];
+        sizes[e] += __builtin_fabs(row[e]);
+    }
+}
+
 /* Offset 0 ties with itself, which makes half of the rank's leading 1. A true comparison is -1. */
 INLINE float rank_since(const double *sums, const double *start) {
     double own = sums[0] - start[0];
@@ -57,4 +70,4 @@ static void add_shifted(const double *restrict from, size_t count, double *restr
         to[i] += from[i];
 }
 
-RK_DEFINE_FAMILY(rk_ranking_kernels) = {add_rows, walk, add_shifted};
+RK_DEFINE_FAMILY(rk_ranking_kernels) = {add_rows, centre, add_with_sizes, walk, add_shifted};
