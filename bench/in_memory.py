@@ -8,10 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import rankle
 from make_benchmark import SBOX
 from timing import best_time
-
-import rankle
 
 Work = Callable[[], object]
 KEY = np.arange(16, dtype=np.uint8)
