@@ -47,7 +47,22 @@ INLINE void join_four(complex_vector *z, size_t quarter, const rk_fourier *f, si
     z[3 * quarter] = sub(odd, b);
 }
 
-INLINE void pass(complex_vector *z, const rk_fourier *f, size_t span, bool joins) {
+/* Pairs of vectors, too far apart for the processor to foresee, which the butterflies fetch on the side. */
+typedef struct {
+    const float *next;
+    size_t n_left, stride;
+} fetcher;
+
+INLINE void fetch(fetcher *from) {
+    if (from->n_left == 0)
+        return;
+    for (size_t at = 0; at < 2 * LANES; at += 16)
+        __builtin_prefetch(from->next + at, 0, 2);
+    *from = (fetcher){from->next + from->stride, from->n_left - 1, from->stride};
+}
+
+INLINE void pass(complex_vector *z, const rk_fourier *f, size_t span, bool joins, fetcher *planes,
+                 fetcher *signal) {
     if (span == 2) {
         for (size_t i = 0; i < f->size; i += 2) {
             complex_vector sum = add(z[i], z[i + 1]);
@@ -58,8 +73,12 @@ INLINE void pass(complex_vector *z, const rk_fourier *f, size_t span, bool joins
     }
     size_t step = f->size >> __builtin_ctzl(span);
     for (size_t j = 0; j < span / 4; j++)
-        for (size_t i = j; i < f->size; i += span)
+        for (size_t i = j; i < f->size; i += span) {
+            fetch(planes);
+            fetch(planes);
+            fetch(signal);
             (joins ? join_four : split_four)(z + i, span / 4, f, j * step);
+        }
 }
 
 INLINE void put_bin(float *planes, size_t stride, vf re, vf im) {
@@ -77,8 +96,10 @@ static void spread(const rk_fourier *fourier, const rk_transform *transform, flo
         z[i] = (complex_vector){vload(at) * t.gain, t.pair ? vload(at + LANES) * t.gain : vzero()};
     }
     memset(z + t.count, 0, (f.size - t.count) * sizeof *z);
+    fetcher own_planes = {t.planes, rk_fourier_planes(f.size), t.plane_stride};
+    fetcher next_signal = {t.signal + 2 * LANES, t.count, t.stride};
     for (size_t span = f.size; span >= 2; span /= 4)
-        pass(z, &f, span, false);
+        pass(z, &f, span, false, &own_planes, &next_signal);
 
     /* Bins 0 and size / 2 come first, in both orders. */
     float *planes = t.planes, turn = t.conjugate ? -HALF_ROOT_3 : HALF_ROOT_3;
@@ -115,8 +136,10 @@ static void collect(const rk_fourier *fourier, const rk_transform *transform, fl
         z[f.reversed[bin]] = (complex_vector){a.re - b.im, a.im + b.re};
         z[f.reversed[f.size - bin]] = (complex_vector){a.re + b.im, b.re - a.im};
     }
+    fetcher next_planes = {t.planes + 2 * LANES, rk_fourier_planes(f.size), t.plane_stride};
+    fetcher own_signal = {t.signal, t.count, t.stride};
     for (size_t span = __builtin_ctzl(f.size) % 2 ? 2 : 4; span <= f.size; span *= 4)
-        pass(z, &f, span, true);
+        pass(z, &f, span, true, &next_planes, &own_signal);
 
     for (size_t i = 0; i < t.count; i++) {
         float *at = t.signal + i * t.stride;
