@@ -9,7 +9,13 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_SIZE = 1024, MAX_GROUP = 6, MAX_PLANE_WEIGHTS = 1 << 25, MAX_TASKS = 32 };
+enum {
+    MAX_SIZE = 1024,
+    MAX_GROUP = 4,
+    CACHED_WEIGHTS = 1 << 19,
+    MAX_PLANE_WEIGHTS = 1 << 25,
+    MAX_TASKS = 32
+};
 
 typedef struct {
     size_t n_inputs, n_taps; /* with the stride folded in */
@@ -50,6 +56,7 @@ static double choose_layout(const rk_request *request, layout *best) {
         double weights = (double)n_weights * (0.6 * (double)rk_ceil_div(shape.n_segments, MAX_GROUP) +
                                               2.0 / (double)request->n_tiles);
         double cycles = (double)shape.n_segments * (products + transforms) + weights;
+        cycles *= n_weights > CACHED_WEIGHTS ? 1.25 : 1; /* they and the planes then come from memory */
         if (cycles < least) {
             least = cycles;
             *best = shape;
