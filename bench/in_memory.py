@@ -15,6 +15,7 @@ from timing import best_time
 Work = Callable[[], object]
 KEY = np.arange(16, dtype=np.uint8)
 ORDERS = 1000
+ABREAST = 250
 rng = np.random.default_rng(1)
 
 
@@ -32,17 +33,36 @@ def weak_scores(n_traces: int) -> tuple[Any, Any]:
     return scores, plaintext
 
 
-def curves_numpy(n_traces: str) -> Work:
-    """The two curves alone; rankle also gives intervals, significance and the shuffle control."""
+def ranks_by_cumsum(leads: Any, n_orders: int) -> Any:
+    return np.array([1 + (rng.permutation(leads).cumsum(0) > 0).sum(1) for _ in range(n_orders)])
+
+
+def ranks_abreast(leads: Any, n_orders: int) -> Any:
+    """The fastest way found: many orders step through their traces together, within the cache."""
+    orders = rng.permuted(np.tile(np.arange(len(leads)), (n_orders, 1)), axis=1)
+    ranks = np.empty(orders.shape, np.uint16)
+    for first in range(0, n_orders, ABREAST):
+        totals = np.zeros((ABREAST, 256))
+        for count, rows in enumerate(orders[first : first + ABREAST].T):
+            totals += leads[rows]
+            ranks[first : first + ABREAST, count] = 1 + (totals > 0).sum(1, dtype=np.uint16)
+    return ranks
+
+
+def curves_numpy(n_traces: str, way: str, n_halves: str) -> Work:
+    """Intervals take a quarter of the orders on each of `n_halves` random halves, as in rankle."""
     scores, plaintext = weak_scores(int(n_traces))
+    find_ranks = {"cumsum": ranks_by_cumsum, "abreast": ranks_abreast}[way]
+
+    def curves(leads: Any, n_orders: int) -> Any:
+        ranks = find_ranks(leads, n_orders)
+        return ranks.mean(0), (ranks == 1).mean(0)
 
     def work() -> object:
         by_key = np.take_along_axis(scores, SBOX[plaintext[:, :1] ^ np.arange(256, dtype=np.uint8)], 1)
         leads = (by_key - by_key[:, KEY[:1]]).astype(np.float64)
-        ranks = np.array(
-            [1 + np.count_nonzero(rng.permutation(leads).cumsum(0) > 0, axis=1) for _ in range(ORDERS)]
-        )
-        return ranks.mean(0), (ranks == 1).mean(0)
+        halves = [curves(rng.permutation(leads)[::2], ORDERS // 4) for _ in range(int(n_halves))]
+        return curves(leads, ORDERS), halves
 
     return work
 
