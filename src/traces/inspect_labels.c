@@ -48,6 +48,10 @@ static rk_label_kind identify(const ends *set) {
 static void check_labels(const ends *set, const rk_options *options, rk_part_info *info) {
     const rk_traces *traces = set->traces;
     rk_label_kind wanted = info->labels = identify(set);
+    rk_label_source source =
+        traces->fields[RK_FIELD_KEY] ? (rk_label_source){0} : rk_traces_label_source(traces);
+    if (source.target)
+        info->labels = (rk_label_kind){source.target->name, source.byte, source.weights};
     uint16_t bytes = rk_options_bytes(options, "byte");
     if (rk_options_given(options, "target") || !wanted.target)
         wanted.target = rk_options_get(options, "target");

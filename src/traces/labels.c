@@ -36,18 +36,18 @@ rk_status rk_traces_round(const rk_traces *traces, rk_arena *arena, bool last, r
     return RK_OK;
 }
 
-static rk_status label_from_texts(const rk_traces *traces, rk_arena *arena, rk_round round,
-                                  const rk_target *target, size_t byte, const rk_leakage_model *model,
-                                  rk_labelling *labelling) {
-    uint8_t *key_bytes = round.keys ? RK_NEW(arena, uint8_t, traces->n_traces) : NULL;
+/* `key` is the first trace's key byte, or NULL; the others' follow `pitch` bytes apart. */
+static rk_status label_from_texts(const rk_traces *traces, rk_arena *arena, const uint8_t *texts,
+                                  const uint8_t *key, size_t pitch, const rk_target *target, size_t byte,
+                                  const rk_leakage_model *model, rk_labelling *labelling) {
+    uint8_t *key_bytes = key ? RK_NEW(arena, uint8_t, traces->n_traces) : NULL;
     RK_TRY(rk_arena_check(arena));
-    *labelling = (rk_labelling){.texts = round.texts, .key_bytes = key_bytes, .key_fixed = key_bytes != NULL};
+    *labelling = (rk_labelling){.texts = texts, .key_bytes = key_bytes, .key_fixed = key_bytes != NULL};
     for (size_t i = 0; key_bytes && i < traces->n_traces; i++) {
-        key_bytes[i] = round.keys[16 * i + byte];
+        key_bytes[i] = key[i * pitch];
         labelling->key_fixed &= key_bytes[i] == key_bytes[0];
     }
-    return rk_rivals_make(arena, target, byte, model, round.texts, key_bytes, traces->n_traces,
-                          &labelling->rivals);
+    return rk_rivals_make(arena, target, byte, model, texts, key_bytes, traces->n_traces, &labelling->rivals);
 }
 
 /* Ten values of a byte fall below 9 by chance once in 10^14. */
@@ -97,8 +97,20 @@ rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_tar
                           const rk_leakage_model *model, bool need_key, rk_labelling *labelling) {
     rk_round round;
     RK_TRY(rk_traces_round(traces, arena, target->last_round, &round));
-    if (round.texts && (round.keys || !need_key))
-        return label_from_texts(traces, arena, round, target, byte, model, labelling);
+    if (round.texts && round.keys)
+        return label_from_texts(traces, arena, round.texts, round.keys + byte, 16, target, byte, model,
+                                labelling);
+    bool confirmable = traces->fields[RK_FIELD_PLAINTEXT] && traces->fields[RK_FIELD_CIPHERTEXT];
+    rk_label_source source = need_key || !confirmable ? rk_traces_label_source(traces) : (rk_label_source){0};
+    bool labelled = source.target == target && source.byte == byte;
+    if (round.texts && (labelled || !need_key))
+        return label_from_texts(traces, arena, round.texts, labelled ? &source.key : NULL, 0, target, byte,
+                                model, labelling);
+    if (source.target && !round.keys)
+        return RK_FAIL(
+            RK_ERROR_DATA,
+            "%s has no key, and its labels are for --target %s --byte %zu; give those, or --key HEX",
+            traces->name, source.target->name, source.byte);
     /* Labels beside the texts of the cipher's other end belong to a target at that end. */
     bool other_end = traces->fields[RK_FIELD_PLAINTEXT] || traces->fields[RK_FIELD_CIPHERTEXT];
     if (traces->fields[RK_FIELD_LABELS] && (round.texts || !other_end))

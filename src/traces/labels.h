@@ -29,6 +29,17 @@ typedef struct {
 /* A missing ciphertext follows from plaintext and key. */
 rk_status rk_traces_round(const rk_traces *traces, rk_arena *arena, bool last, rk_round *round);
 
+/* What a set's labels were computed from. */
+typedef struct {
+    const rk_target *target; /* NULL if the texts do not tell, as under varying keys */
+    size_t byte;
+    uint8_t key; /* that byte of the target's round key */
+    bool weights;
+} rk_label_source;
+
+/* From labels and texts alone. A set with no key, as AES_HD is published, can be used for that byte only. */
+rk_label_source rk_traces_label_source(const rk_traces *traces);
+
 typedef struct {
     rk_rivals rivals;
     const uint8_t *texts;     /* [n_traces][16], those that the target reads */
@@ -39,7 +50,8 @@ typedef struct {
     bool simulated;
 } rk_labelling;
 
-/* With `need_key`, as for profiling, a set with neither key nor labels is refused. */
+/* With `need_key`, as for profiling, a set with neither key nor labels is refused. Labels stand in for
+ * a missing key, except to attack a set whose plaintexts and ciphertexts can confirm a guess. */
 rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_target *target, size_t byte,
                           const rk_leakage_model *model, bool need_key, rk_labelling *labelling);
 

@@ -59,6 +59,23 @@ static void drop_withheld_key(rk_traces *view, const rk_options *options, uint8_
         flaws[i] = flaws[i] == RK_ROW_BLANK ? RK_ROW_BLANK : RK_ROW_SOUND;
 }
 
+/* With no plaintext only the labels can tell that "the key" is that of the last round, as AES_HD's is. */
+static rk_status unwind_round_key(rk_traces *view, const rk_options *options) {
+    if (view->fields[RK_FIELD_PLAINTEXT] || view->widths[RK_FIELD_KEY] != 16 || !rk_traces_key_fixed(view))
+        return RK_OK;
+    rk_label_source source = rk_traces_label_source(view);
+    const uint8_t *given = view->fields[RK_FIELD_KEY];
+    rk_aes_schedule schedule;
+    rk_aes_expand(given, 16, &schedule);
+    if (!source.target || given[source.byte] != source.key ||
+        schedule.round_keys[schedule.n_rounds][source.byte] == source.key)
+        return RK_OK;
+    rk_progress_notice(options, "%s: the labels show that its key is the last round key", view->name);
+    uint8_t key[16];
+    rk_aes_unwind(given, key);
+    return rk_traces_attach(view, RK_FIELD_KEY, (rk_bytes){key, 1, sizeof key});
+}
+
 static rk_status check_rows(rk_traces *view, const rk_options *options, unsigned which) {
     uint8_t key[32];
     size_t key_size = which & RK_SELECT_KEY ? rk_options_key(options, "key", key) : 0;
@@ -74,7 +91,7 @@ static rk_status check_rows(rk_traces *view, const rk_options *options, unsigned
         drop_withheld_key(view, options, flaws);
     view->flaws = rk_is_zero(flaws, view->n_traces) ? NULL : flaws;
     view->checked = true;
-    return RK_OK;
+    return unwind_round_key(view, options);
 }
 
 rk_status rk_traces_choose(const rk_traces *traces, const rk_options *options, unsigned which,

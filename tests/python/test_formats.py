@@ -8,6 +8,7 @@ import pytest
 import scipy.io
 from captures import (
     BINARY_WRITERS,
+    REFERENCE,
     assert_holds,
     capture,
     read_back,
@@ -123,6 +124,26 @@ def test_numpy_folder_with_parts_affixes_and_one_key(rankle, tmp_path):
     (folder / "README.txt").write_text("1, 2, 3")
     for found, expected in zip(read_back(rankle, tmp_path, folder), (c[:30], c[30:]), strict=True):
         assert_holds(found, expected, ("ciphertext", "key"))
+
+
+def test_labels_and_ciphertexts_stand_in_for_the_key(rankle, tmp_path):
+    c = capture(n_traces=300, fixed_key=True)
+    last = REFERENCE["encrypt"](c.plaintext, c.key)[1]
+    labels = REFERENCE["INV_SBOX"][c.ciphertext[:, 11] ^ last[:, 11]] ^ c.ciphertext[:, 7]
+    folder = write_folder(tmp_path / "set", traces=c.traces, ciphertext=c.ciphertext, labels=labels)
+    found = rankle.json("info", folder)["parts"][0]
+    assert found["labels"] == {"target": "last-round", "byte": 11, "leakage": "id"}
+    np.save(tmp_path / "scores.npy", np.eye(256)[labels])
+    attack = rankle.json(
+        "attack", "--scores", tmp_path / "scores.npy", folder, "--target", "last-round", "--byte", 11
+    )
+    assert (attack["best_guess"], attack["guessing_entropy"]) == (last[0, 11], 1)
+    wrong = ["--target", "last-round", "--byte", 0, "-o", tmp_path / "model"]
+    assert "--target last-round --byte 11" in rankle.error("train", folder, *wrong)
+    for key in c.key[0], last[0]:
+        assert (
+            rankle.json("info", folder, "--key", bytes(key).hex())["parts"][0]["key"] == bytes(c.key[0]).hex()
+        )
 
 
 def test_traces_in_columns(rankle, tmp_path):
