@@ -85,10 +85,11 @@ static void gemm_blocks(rk_gemm *g) {
     }
 }
 
-/* A long sum is taken in stretches, over which B stays in the cache for all rows. */
+/* A long sum is taken in stretches, over which B stays in the cache for all rows. They do not depend on n, so
+ * neither does the rounding. */
 static void gemm(const rk_gemm *product) {
     rk_gemm g = *product;
-    size_t depth = 2 * PANEL_FLOATS / (g.n < MAX_VECTORS * LANES ? g.n : MAX_VECTORS * LANES);
+    const size_t depth = 2 * PANEL_FLOATS / (MAX_VECTORS * LANES);
     size_t n_left = product->inner.count;
     for (; n_left > 2 * depth; n_left -= depth) {
         g.inner.count = depth;

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { PREDICTION_BATCH = 256, PREDICTION_FLOATS = 16 << 20 };
+enum { TRACES_A_THREAD = 128, PREDICTION_FLOATS = 16 << 20 };
 
 typedef struct {
     rk_engine base;
@@ -118,8 +118,9 @@ static size_t prediction_batch(const rk_net *net, const rk_pool *pool) {
     size_t floats = net->n_samples;
     for (size_t i = 0; i < net->n_layers; i++)
         floats += net->layers[i].out.length * net->layers[i].out.channels;
-    return rk_max(RK_MAX_LANES * rk_min(rk_pool_size(pool), 16),
-                  rk_min(PREDICTION_BATCH, PREDICTION_FLOATS / floats));
+    size_t n_threads = rk_min(rk_pool_size(pool), 16);
+    return rk_max(RK_MAX_LANES * n_threads,
+                  rk_min(TRACES_A_THREAD * rk_max(n_threads, 2), PREDICTION_FLOATS / floats));
 }
 
 static rk_status build(cpu_engine *engine, const rk_engine_setup *setup) {

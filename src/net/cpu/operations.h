@@ -24,7 +24,7 @@ typedef struct {
     const rk_layer *layer;
     size_t n_left; /* layers from this one to the end */
     size_t lanes, n_tiles;
-    bool input_gradient;
+    bool input_gradient, trains;
 } rk_request;
 
 typedef struct {

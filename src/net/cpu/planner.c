@@ -40,7 +40,7 @@ static void choose_blocks(rk_plan *plan, const choice *choices, size_t n_choices
     double cycles = 4.0 * (double)net->n_samples + 16.0 * (double)net->n_outputs, sum_cycles = 0;
     for (size_t i = 0; i < n_choices; i++) {
         cycles += choices[i].offer.cycles;
-        sum_cycles += plan->trains ? 0.25 * (double)choices[i].offer.n_sums : 0;
+        sum_cycles += 0.25 * (double)choices[i].offer.n_sums;
     }
     for (size_t n = 2; n <= rk_min(plan->n_tiles, MAX_BLOCKS); n *= 2) {
         double each = cycles * (double)plan->n_tiles / (double)n;
@@ -68,8 +68,11 @@ rk_status rk_plan_layers(rk_plan *plan, rk_buffer *input, bool input_gradient, r
     for (size_t at = 0; at < net->n_layers; at += choices[n_choices++].offer.n_layers)
         choices[n_choices] =
             choose(&(rk_request){net->layers + at, net->n_layers - at, plan->lanes, plan->n_tiles,
-                                 input_gradient || (plan->trains && has_parameters(net, at))});
-    choose_blocks(plan, choices, n_choices);
+                                 input_gradient || (plan->trains && has_parameters(net, at)), plan->trains});
+    if (plan->trains)
+        choose_blocks(plan, choices, n_choices);
+    else /* nothing is summed over traces */
+        plan->n_blocks = rk_min(plan->n_tiles, 2 * rk_pool_size(plan->pool));
 
     rk_site site = {net->layers, .out = input};
     for (size_t i = 0; i < n_choices; i++) {

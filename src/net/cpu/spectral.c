@@ -54,7 +54,7 @@ static double choose_layout(const rk_request *request, layout *best) {
             n_passes * (double)shape.n_planes * (0.6 * (double)(shape.n_inputs * layer->units) + 30);
         double transforms = (n_passes * (double)shape.n_inputs + 2.0 * (double)layer->units) * transform;
         double weights = (double)n_weights * (0.6 * (double)rk_ceil_div(shape.n_segments, MAX_GROUP) +
-                                              2.0 / (double)request->n_tiles);
+                                              (request->trains ? 2.0 / (double)request->n_tiles : 0));
         double cycles = (double)shape.n_segments * (products + transforms) + weights;
         cycles *= n_weights > CACHED_WEIGHTS ? 1.25 : 1; /* they and the planes then come from memory */
         if (cycles < least) {
@@ -312,7 +312,8 @@ static rk_status build(rk_plan *plan, const rk_site *site) {
     spectral_operation *op = RK_NEW(&plan->arena, spectral_operation, 1);
     RK_TRY(rk_arena_check(&plan->arena));
     layout *shape = &op->shape;
-    choose_layout(&(rk_request){layer, 1, plan->lanes, plan->n_tiles, site->input_gradient}, shape);
+    choose_layout(&(rk_request){layer, 1, plan->lanes, plan->n_tiles, site->input_gradient, plan->trains},
+                  shape);
     RK_TRY(make_tables(&plan->arena, shape->size, &op->fourier));
     op->site = *site;
     op->group = rk_ceil_div(shape->n_segments, rk_ceil_div(shape->n_segments, MAX_GROUP));

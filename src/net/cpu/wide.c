@@ -7,9 +7,10 @@
 enum {
     LEAST_UNITS = 48,
     LEAST_WEIGHTS = 1 << 15,
-    DEPTH = 256,      /* inputs of a forward product */
-    MAX_COLUMNS = 96, /* units of a forward task */
-    MAX_ROWS = 48     /* inputs of a backward task */
+    LEAST_FIXED_WEIGHTS = 1 << 18, /* with no gradient, fewer are not worth the barriers */
+    DEPTH = 256,                   /* inputs of a forward product */
+    MAX_COLUMNS = 96,              /* units of a forward task */
+    MAX_ROWS = 48                  /* inputs of a backward task */
 };
 
 typedef struct {
@@ -23,7 +24,8 @@ typedef struct {
 static rk_offer offer(const rk_request *request) {
     const rk_layer *layer = request->layer;
     size_t n_weights = layer->in.length * layer->in.channels * layer->units;
-    bool applies = layer->kind == RK_LAYER_DENSE && layer->units >= LEAST_UNITS && n_weights >= LEAST_WEIGHTS;
+    bool applies = layer->kind == RK_LAYER_DENSE && layer->units >= LEAST_UNITS &&
+                   n_weights >= (request->trains ? LEAST_WEIGHTS : LEAST_FIXED_WEIGHTS);
     return (rk_offer){applies, (request->input_gradient ? 1.6 : 1.05) * (double)n_weights};
 }
 

@@ -186,7 +186,12 @@ static double *check_prediction(trial *t) {
     rk_format(t->stage, sizeof t->stage, "prediction");
     compare(t, "outputs after training", outputs, expected, count, tolerance);
     start_engine(t, 0, false, 1);
-    compare(t, "outputs", predict(t), expected, count, tolerance);
+    double *alone = predict(t);
+    compare(t, "outputs", alone, expected, count, tolerance);
+    if (t->subject->is_cpu) {
+        start_engine(t, 0, false, 5);
+        compare(t, "outputs on five threads", predict(t), alone, count, 0);
+    }
     return outputs;
 }
 
