@@ -15,7 +15,7 @@ typedef struct {
     size_t epoch, n_partitions;
     double traces_to_key;
     const double *entropy; /* [n_counts] */
-} rk_stop;
+} rk_partition_stop;
 
 /* One model and its attack. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct {
     double nt_ge, traces_to_key, traces_to_90, guessing_entropy, perceived_information;
     const double *entropy; /* [n_counts]; NULL after an error */
     size_t n_stops;        /* with `partitions` */
-    const rk_stop *stops;
+    const rk_partition_stop *stops;
 } rk_run;
 
 /* A figure over the seeds. */

@@ -58,7 +58,7 @@ static json_t *pack_run(const rk_run *run) {
 
 static json_t *pack_stops(const rk_run *run) {
     json_t *list = json_array();
-    for (const rk_stop *stop = run->stops; stop < run->stops + run->n_stops; stop++)
+    for (const rk_partition_stop *stop = run->stops; stop < run->stops + run->n_stops; stop++)
         list = rk_json_append(list, json_pack("{so so so}", "epoch", rk_json_size(stop->epoch), "partitions",
                                               rk_json_size(stop->n_partitions), "traces_to_key",
                                               rk_json_number(stop->traces_to_key)));

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { N_COUNTS = 120, DEFAULT_Q = 200, DEFAULT_BIAS_Q = 20 };
+enum { DEFAULT_BIAS_Q = 20 };
 
 static const double LEVELS[RK_N_LEVELS] = {2, 3, 5, 10, 20, 40, 64, 100};
 static const char STOP_ON[] = "stop-on=";
@@ -150,8 +150,8 @@ static rk_status tune(rk_comparison_plan *plan, const rk_halving *halving, rk_ar
 /* Even steps on a log scale, in whole traces. */
 static size_t make_counts(size_t n_traces, double *counts) {
     size_t n_counts = 0;
-    for (size_t i = 0; i < N_COUNTS; i++) {
-        double count = round(pow((double)n_traces, (double)i / (N_COUNTS - 1)));
+    for (size_t i = 0; i < RK_MAX_COUNTS; i++) {
+        double count = round(pow((double)n_traces, (double)i / (RK_MAX_COUNTS - 1)));
         if (n_counts == 0 || count > counts[n_counts - 1])
             counts[n_counts++] = count;
     }
@@ -161,7 +161,7 @@ static size_t make_counts(size_t n_traces, double *counts) {
 static rk_status describe(const rk_comparison_plan *plan, rk_arena *arena) {
     const rk_options *options = plan->study.options;
     rk_comparison *out = plan->result;
-    double *counts = RK_NEW(arena, double, N_COUNTS);
+    double *counts = RK_NEW(arena, double, RK_MAX_COUNTS);
     out->data = rk_arena_format(arena, "%s", rk_traces_name(plan->study.traces));
     out->attack_data = rk_arena_format(arena, "%s", rk_traces_name(plan->attack));
     RK_TRY(rk_arena_check(arena));
@@ -173,7 +173,7 @@ static rk_status describe(const rk_comparison_plan *plan, rk_arena *arena) {
     out->levels = LEVELS;
     out->bias_batches = rk_options_flag(options, "batch-bias") ? rk_bias_batches : NULL;
     size_t q = rk_options_size(options, "q");
-    out->q = q ? q : DEFAULT_Q;
+    out->q = q ? q : RK_USUAL_Q;
     out->bias_q = q ? q : DEFAULT_BIAS_Q;
     return RK_OK;
 }

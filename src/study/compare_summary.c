@@ -68,12 +68,12 @@ static const double *read_entropy(const sources *from, const json_t *attack) {
 
 static rk_status read_stops(const sources *from, const json_t *list, rk_run *run) {
     run->n_stops = json_array_size(list);
-    rk_stop *stops = RK_NEW(from->arena, rk_stop, run->n_stops);
+    rk_partition_stop *stops = RK_NEW(from->arena, rk_partition_stop, run->n_stops);
     RK_TRY(rk_arena_check(from->arena));
     for (size_t i = 0; i < run->n_stops; i++) {
         const json_t *stop = json_array_get(list, i);
-        stops[i] = (rk_stop){rk_record_size(stop, "epoch"), rk_record_size(stop, "partitions"),
-                             rk_record_get(stop, "traces_to_key"), read_entropy(from, stop)};
+        stops[i] = (rk_partition_stop){rk_record_size(stop, "epoch"), rk_record_size(stop, "partitions"),
+                                       rk_record_get(stop, "traces_to_key"), read_entropy(from, stop)};
     }
     run->stops = stops;
     return RK_OK;

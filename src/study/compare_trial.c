@@ -1,12 +1,16 @@
 /* One training of a comparison, and the attack on each model that it keeps. */
 #include "attack/evidence.h"
 #include "attack/geea.h"
+#include "attack/orders.h"
+#include "attack/significance.h"
 #include "base/text.h"
 #include "study/batch_bias.h"
 #include "study/comparison.h"
 
 #include <math.h>
 #include <string.h>
+
+enum { POINTS_AN_OCTAVE = 1024 };
 
 /* Where the ge rule stands under one partition of the validation traces. */
 typedef struct {
@@ -24,7 +28,6 @@ typedef struct {
     partition *partitions;
     rk_status status; /* of the epochs' callback */
     float *scores;    /* [n_attack][256] */
-    double *curves;   /* [2][n_counts] */
 } run;
 
 static rk_status try_partitions(run *self, const rk_epoch *epoch) {
@@ -59,49 +62,61 @@ static bool on_epoch(void *context, const rk_epoch *epoch) {
     return self->status == RK_OK;
 }
 
-/* The attack's curve at the comparison's own counts. */
-static void resample(const rk_attack *attack, const double *curve, const rk_comparison *onto,
-                     double *values) {
+/* A tally's curve at the comparison's own counts. */
+static json_t *pack_curve(const rk_comparison *onto, rk_grid grid, const double *curve) {
+    double values[RK_MAX_COUNTS];
     for (size_t i = 0, at = 0; i < onto->n_counts; i++) {
-        while (at + 1 < attack->n_points && attack->counts[at] < onto->counts[i])
+        while (grid.counts[at] < onto->counts[i])
             at++;
-        size_t before = at ? at - 1 : 0;
-        double span = attack->counts[at] - attack->counts[before];
-        double back = span > 0 ? fmax(attack->counts[at] - onto->counts[i], 0) / span : 0;
-        values[i] = curve[at] + back * (curve[before] - curve[at]);
+        values[i] = curve[at];
     }
+    return rk_record_numbers(values, onto->n_counts);
 }
 
-static json_t *pack_attack(const run *self, const rk_attack *attack) {
+/* The figures of `rankle attack` without their intervals and controls, which take most of its time. */
+static rk_status rank_key(const run *self, const rk_evidence *evidence, rk_arena *arena, json_t *entry) {
+    const rk_options *options = self->trial->options;
     const rk_comparison *result = self->plan->result;
-    double *entropy = self->curves, *success = self->curves + result->n_counts;
-    resample(attack, attack->entropy.value, result, entropy);
-    resample(attack, attack->success.value, result, success);
-    return json_pack("{sb so so so so so so so}", "significant", attack->significant, "nt_ge",
-                     rk_record_number(attack->traces_to_rank_1.value), "traces_to_key",
-                     rk_record_number(attack->traces_to_key.value), "traces_to_90",
-                     rk_record_number(attack->traces_to_90.value), "guessing_entropy",
-                     rk_record_number(attack->guessing_entropy.value), "perceived_information",
-                     rk_record_number(attack->perceived_information.value), "entropy",
-                     rk_record_numbers(entropy, result->n_counts), "success",
-                     rk_record_numbers(success, result->n_counts));
+    rk_scores scores;
+    rk_key_table table;
+    rk_grid grid;
+    rk_tally tally;
+    double z;
+    rk_scores_survey(evidence->scores, &evidence->rivals, &scores);
+    RK_TRY(rk_key_table_make(arena, &scores, self->bench.pool, &table));
+    RK_TRY(rk_grid_make(arena, POINTS_AN_OCTAVE, scores.n_traces, &grid));
+    RK_TRY(rk_orders_sample(arena, &table, grid, rk_options_size(options, "orders"),
+                            rk_options_size(options, "success-order"), rk_options_size(options, "seed"),
+                            self->bench.pool, &tally));
+    RK_TRY(rk_significance(evidence->scores, &evidence->rivals, 0, evidence->texts, &z));
+    return rk_record_add(
+        entry,
+        json_pack("{sb so so so so so so so}", "significant", z >= RK_Z_NEEDED, "nt_ge",
+                  rk_record_number(tally.n_unsettled > 0 ? INFINITY : tally.settled), "traces_to_key",
+                  rk_record_number(ceil(rk_tally_traces_to_key(&tally, grid))), "traces_to_90",
+                  rk_record_number(ceil(rk_tally_traces_to_90(&tally, grid))), "guessing_entropy",
+                  rk_record_number(tally.ranks[grid.n_points - 1]), "perceived_information",
+                  rk_record_number(rk_perceived_information(evidence->scores, &evidence->rivals, 0).value),
+                  "entropy", pack_curve(result, grid, tally.ranks), "success",
+                  pack_curve(result, grid, tally.successes)));
 }
 
 /* Appends an object with the attack's figures and the epoch to `list`, and lends it out. */
-static rk_status attack_model(run *self, const rk_model *model, size_t epoch, json_t *list, json_t **entry) {
+static rk_status attack_model(const run *self, const rk_model *model, size_t epoch, json_t *list,
+                              json_t **entry) {
     const rk_traces *set = self->plan->attack;
-    const rk_options *options = self->trial->options;
-    rk_evidence evidence;
-    RK_TRY(rk_model_score(model, set, options, self->bench.pool, self->scores));
-    RK_TRY(rk_evidence_gather(&self->bench.arena, set, model->target, model->byte, rk_model_leakage(model),
-                              self->scores, RK_N_VALUES, &evidence));
-    rk_attack *attack;
-    RK_TRY(rk_attack_evidence(&evidence, options, self->bench.pool, &attack));
-    *entry = pack_attack(self, attack);
-    rk_attack_free(attack);
+    *entry = json_pack("{sI}", "epoch", (json_int_t)epoch);
     if (json_array_append_new(list, *entry) != 0)
         return RK_FAIL(RK_ERROR_MEMORY, "out of memory");
-    return rk_record_add(*entry, json_pack("{sI}", "epoch", (json_int_t)epoch));
+    RK_TRY(rk_model_score(model, set, self->trial->options, self->bench.pool, self->scores));
+    rk_arena arena = {0};
+    rk_evidence evidence;
+    rk_status status = rk_evidence_gather(&arena, set, model->target, model->byte, rk_model_leakage(model),
+                                          self->scores, RK_N_VALUES, &evidence);
+    if (status == RK_OK)
+        status = rank_key(self, &evidence, &arena, *entry);
+    rk_arena_free(&arena);
+    return status;
 }
 
 static rk_status attack_kept(run *self, const rk_kept *kept, json_t *models) {
@@ -172,7 +187,6 @@ static rk_status train_and_attack(run *self) {
     self->n_partitions = rk_options_size(self->trial->options, "partitions");
     self->partitions = RK_NEW(&self->bench.arena, partition, self->n_partitions);
     self->scores = RK_NEW(&self->bench.arena, float, rk_product(result->n_attack, RK_N_VALUES));
-    self->curves = RK_NEW(&self->bench.arena, double, 2 * result->n_counts);
     RK_TRY(rk_arena_check(&self->bench.arena));
 
     RK_TRY(rk_study_train(&self->plan->study, self->trial->options, on_epoch, self, &self->bench));

@@ -5,6 +5,9 @@
 #include "rankle/compare.h"
 #include "study/study.h"
 
+/* The most points of a curve by attack traces. */
+enum { RK_MAX_COUNTS = 120 };
+
 /* Settings that differ only in the stopping rule share their trainings. */
 typedef struct {
     const char *settings; /* but for stop-on */
@@ -29,7 +32,7 @@ typedef struct {
  *   models             for each rule, the figures of rk_run, and the curves entropy, success, batch_entropy
  *                      and batch_gradient
  *   training_loss, validation_entropy      by epoch
- *   stops              as in rk_stop */
+ *   stops              as in rk_partition_stop */
 rk_status rk_comparison_trial(void *context, const rk_trial *trial);
 
 /* Fills plan->result->settings from the trials' records, with arrays from `arena`. */

@@ -3,9 +3,6 @@
 
 #include <math.h>
 
-/* Traces a subset: those of the second paper's experiments. */
-enum { USUAL_Q = 200 };
-
 static const rk_examples *examples_of(const rk_examiner *examiner, size_t side) {
     return side == RK_TRAINING ? &examiner->course->sample : &examiner->course->validation;
 }
@@ -25,7 +22,7 @@ rk_status rk_examiner_open(const rk_course *course, const rk_net *net, rk_arena 
     const rk_recipe *recipe = &course->recipe;
     *examiner = (rk_examiner){course, rk_course_calibration(course, net)};
     examiner->examination = (rk_examination){.loss = recipe->loss,
-                                             recipe->loss.q > 0 ? (size_t)recipe->loss.q : USUAL_Q,
+                                             recipe->loss.q > 0 ? (size_t)recipe->loss.q : RK_USUAL_Q,
                                              rk_options_size(recipe->options, "seed"),
                                              course->setup->pool};
     bool needs_validation = course->setup->on_epoch && course->validation.feed.n_traces,

@@ -5,7 +5,10 @@
 #include "base/pool.h"
 #include "net/loss.h"
 
-enum { RK_MAX_RULES = 8 };
+enum {
+    RK_MAX_RULES = 8,
+    RK_USUAL_Q = 200 /* traces a subset, as in the second paper's experiments */
+};
 
 /* A network's answers on some traces. */
 typedef struct {
