@@ -2,6 +2,7 @@
 #include "train/stopping.h"
 #include "attack/effort.h"
 #include "attack/geea.h"
+#include "attack/scores.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "kernels/statistics.h"
@@ -69,27 +70,49 @@ static rk_status by_order(const rk_examination *exam, rk_measure *measure) {
     return RK_OK;
 }
 
+typedef struct {
+    rk_scores scores;
+    size_t q;
+    uint32_t *order;
+    double *ranks; /* [n_traces / q] */
+} partition;
+
+static void rank_subset(void *context, size_t subset, size_t worker) {
+    (void)worker;
+    const partition *job = context;
+    double totals[RK_N_VALUES] = {0};
+    float by_offset[RK_N_VALUES];
+    for (size_t i = subset * job->q; i < (subset + 1) * job->q; i++) {
+        rk_scores_by_offset(&job->scores, job->order[i], by_offset);
+        for (size_t e = 0; e < RK_N_VALUES; e++)
+            totals[e] += by_offset[e];
+    }
+    job->ranks[subset] = rk_rank_of(totals, 0);
+}
+
 /* The key's rank over one random partition into subsets of q traces, the same in every epoch. */
 static rk_status rank_subsets(const rk_examination *exam, double *mean, double *variance) {
-    rk_rivals rivals = *exam->validation.rivals;
-    size_t n = rivals.n_traces, n_classes = rivals.model->n_classes;
+    const rk_rivals *rivals = exam->validation.rivals;
+    size_t n = rivals->n_traces, q = rk_min(exam->q, n), n_subsets = n / q;
     rk_arena arena = {0};
-    uint32_t *order = RK_NEW(&arena, uint32_t, n);
-    uint8_t *a = RK_NEW(&arena, uint8_t, n), *b = RK_NEW(&arena, uint8_t, n);
-    float *scores = RK_NEW(&arena, float, n *n_classes);
+    partition job = {{exam->validation.scores, rivals, n, rivals->model->n_classes},
+                     q,
+                     RK_NEW(&arena, uint32_t, n),
+                     RK_NEW(&arena, double, n_subsets)};
     rk_status status = rk_arena_check(&arena);
     if (status == RK_OK) {
+        if (rivals->frequencies) /* finite scores need a survey only for the vote */
+            rk_scores_survey(exam->validation.scores, rivals, &job.scores);
         rk_random random = rk_random_stream(exam->seed, "partition", 0);
-        rk_random_order(&random, order, n);
-        for (size_t i = 0; i < n; i++) {
-            a[i] = rivals.a[order[i]];
-            b[i] = rivals.b[order[i]];
-            memcpy(scores + i * n_classes, exam->validation.scores + order[i] * n_classes,
-                   n_classes * sizeof *scores);
+        rk_random_order(&random, job.order, n);
+        rk_pool_run(exam->pool, n_subsets, rank_subset, &job);
+        double sum = 0, squares = 0;
+        for (size_t i = 0; i < n_subsets; i++) {
+            sum += job.ranks[i];
+            squares += job.ranks[i] * job.ranks[i];
         }
-        rivals.a = a;
-        rivals.b = b;
-        rk_effort_subsets(scores, &rivals, rk_min(exam->q, n), mean, variance);
+        *mean = sum / (double)n_subsets;
+        *variance = fmax(squares / (double)n_subsets - *mean * *mean, 0);
     }
     rk_arena_free(&arena);
     return status;
@@ -130,23 +153,37 @@ static double entropy(const uint64_t *symbols, size_t n, int n_ignored) {
     return sum;
 }
 
+typedef struct {
+    const rk_answers *answers;
+    uint64_t *symbols;
+} binning;
+
+/* A symbol is a hash of the binned softmax, above the 8 bits of the class. */
+static void make_symbols(void *context, size_t part, size_t worker) {
+    (void)worker;
+    const binning *job = context;
+    size_t n = job->answers->rivals->n_traces, n_classes = job->answers->n_outputs;
+    for (size_t i = part * n / N_PARTS; i < (part + 1) * n / N_PARTS; i++) {
+        float p[RK_N_VALUES];
+        uint8_t bins[RK_N_VALUES];
+        rk_statistics_kernels_get()->softmax(job->answers->outputs + i * n_classes, n_classes, p);
+        for (size_t c = 0; c < n_classes; c++)
+            bins[c] = (uint8_t)((p[c] + 1.0) * 49.5);
+        job->symbols[i] = XXH3_64bits(bins, n_classes) << 8 | rk_rival_class(job->answers->rivals, i, 0);
+    }
+}
+
 /* Perin, Buhan and Picek: I(T; Z) = H(T) + H(Z) - H(T, Z), where T is the softmax, binned on 100 edges from
- * -1 to 1. A symbol is a hash of T above the 8 bits of Z. */
+ * -1 to 1. */
 static rk_status by_information(const rk_examination *exam, rk_measure *measure) {
-    const rk_answers *answers = &exam->validation;
-    size_t n = answers->rivals->n_traces, n_classes = answers->n_outputs, counts[RK_N_VALUES] = {0};
+    size_t n = exam->validation.rivals->n_traces, n_classes = exam->validation.n_outputs,
+           counts[RK_N_VALUES] = {0};
     uint64_t *symbols = calloc(n, sizeof *symbols);
     if (!symbols)
         return RK_FAIL(RK_ERROR_MEMORY, "out of memory");
-    for (size_t i = 0; i < n; i++) {
-        float p[RK_N_VALUES];
-        uint8_t bins[RK_N_VALUES], z = rk_rival_class(answers->rivals, i, 0);
-        rk_statistics_kernels_get()->softmax(answers->outputs + i * n_classes, n_classes, p);
-        for (size_t c = 0; c < n_classes; c++)
-            bins[c] = (uint8_t)((p[c] + 1.0) * 49.5);
-        symbols[i] = XXH3_64bits(bins, n_classes) << 8 | z;
-        counts[z]++;
-    }
+    rk_pool_run(exam->pool, N_PARTS, make_symbols, &(binning){&exam->validation, symbols});
+    for (size_t i = 0; i < n; i++)
+        counts[symbols[i] & 255]++;
     qsort(symbols, n, sizeof *symbols, compare_symbols);
     double bits = entropy(symbols, n, 8) - entropy(symbols, n, 0);
     for (size_t c = 0; c < n_classes; c++)
