@@ -13,12 +13,17 @@ static void print_kept(const rk_training *training, size_t rule, const char *out
     printf("%s: epoch %zu of %zu, by %s\n", path, kept->epoch, training->n_epochs, kept->rule);
     printf("  On the %s traces: perceived information %.3g bits; ",
            training->n_validation ? "validation" : "training", kept->perceived_information);
-    /* Beyond about a quarter of the traces at hand, noise alone can give such an estimate. */
-    if (training->n_validation && kept->traces_to_key <= (double)training->n_validation / 4)
-        printf("an estimated %.0f to the key\n", ceil(kept->traces_to_key));
+    /* Beyond about a quarter of the traces at hand, noise alone can give such an estimate. Twice the gain in
+     * log-likelihood over a blind model is about the square of a Z score. */
+    double n = (double)training->n_validation;
+    if (n == 0)
+        puts("none validated");
+    else if (kept->traces_to_key <= n / 4)
+        printf("an estimated %.0f traces to the key\n", ceil(kept->traces_to_key));
+    else if (2 * n * kept->perceived_information * log(2) >= 4 * 4)
+        puts("they are too few to estimate an attack");
     else
-        printf("%s\n", training->n_validation ? "too few of them show the key to estimate an attack"
-                                              : "none validated");
+        puts("no sign of learning. Try more traces, another --seed, or `rankle evaluate`");
 }
 
 static void print_training(const rk_training *training, const char *output) {

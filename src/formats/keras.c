@@ -13,7 +13,7 @@ typedef struct {
     rk_member member;
     rk_model *model;
     rk_traces *opened, *selected, *view, *loaded;
-} import;
+} importer;
 
 static rk_status read_network(const char *path, rk_member *member) {
     rk_keras_file *file;
@@ -56,7 +56,7 @@ static rk_status choose_window(const char *path, const rk_options *options, rk_m
 }
 
 /* These are taken to be the traces that the network was trained on. They need no keys. */
-static rk_status note_profiling(import *job) {
+static rk_status note_profiling(importer *job) {
     const rk_traces *set = job->loaded;
     rk_round round;
     RK_TRY(rk_traces_round(set, &job->arena, job->model->target->last_round, &round));
@@ -66,7 +66,7 @@ static rk_status note_profiling(import *job) {
         job->model, &(rk_fingerprint){set->n_windows, set->n_traces, set->windows, set->hashes});
 }
 
-static rk_status fit_scaling(import *job, rk_pool *pool) {
+static rk_status fit_scaling(importer *job, rk_pool *pool) {
     const rk_options *options = job->options;
     rk_preprocessing *steps = &job->member.preprocessing;
     RK_TRY(rk_traces_open(rk_options_get(options, "fit-on"), RK_PART_PROFILING, options, &job->opened));
@@ -75,12 +75,13 @@ static rk_status fit_scaling(import *job, rk_pool *pool) {
     RK_TRY(rk_preprocess_view(steps, job->selected, &job->view));
     RK_TRY(rk_traces_load(job->view, options, pool, &job->loaded));
     const rk_traces *set = job->loaded;
+    rk_mends_notice(set, &set->mends, options);
     RK_TRY(rk_scaling_fit(&job->arena, job->scale, set->samples, set->dtype, set->n_traces, set->n_samples,
                           set->stride, pool, &steps->scaling));
     return note_profiling(job);
 }
 
-static rk_status choose_scaling(import *job) {
+static rk_status choose_scaling(importer *job) {
     if (!rk_options_given(job->options, "fit-on")) {
         job->member.preprocessing.scaling.per_trace = strcmp(job->scale, "trace") == 0;
         if (job->member.preprocessing.scaling.per_trace || strcmp(job->scale, "none") == 0)
@@ -97,7 +98,7 @@ static rk_status choose_scaling(import *job) {
     return status;
 }
 
-static rk_status run(const char *path, import *job) {
+static rk_status run(const char *path, importer *job) {
     const rk_options *options = job->options;
     size_t byte;
     if (!rk_options_given(options, "target"))
@@ -114,7 +115,8 @@ static rk_status run(const char *path, import *job) {
 }
 
 rk_status rk_model_import(const char *path, const rk_options *options, rk_model **model) {
-import job = {.options = options, rk_options_given(options, "scale") ? rk_options_get(options, "scale") : "none", {.weight = 1 } };
+    const char *scale = rk_options_given(options, "scale") ? rk_options_get(options, "scale") : "none";
+    importer job = {.options = options, .scale = scale, .member.weight = 1};
     rk_status status = run(path, &job);
     if (status == RK_OK)
         *model = job.model;

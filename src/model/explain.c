@@ -137,6 +137,7 @@ static rk_status run(explainer *job, const rk_traces *traces, result *made) {
     RK_TRY(rk_traces_guard(traces, rk_options_get(job->options, "output")));
     RK_TRY(rk_pool_create(rk_options_size(job->options, "threads"), &job->pool));
     RK_TRY(load_region(job, traces));
+    rk_mends_notice(traces, &job->loaded->mends, job->options);
     size_t n_samples = job->loaded->n_samples, first = job->region.start;
     job->gradient = RK_NEW(&made->arena, double, n_samples);
     job->weights = RK_NEW(&made->arena, double, n_samples);

@@ -65,6 +65,9 @@ const rk_leakage_model *rk_model_leakage(const rk_model *model);
 rk_status rk_engine_open(rk_net *net, const rk_engine_setup *setup, const rk_options *options,
                          rk_engine **engine);
 
+/* For jobs whose result has no place for what was mended. */
+void rk_mends_notice(const rk_traces *traces, const rk_mends *mends, const rk_options *options);
+
 /* rk_model_predict for every trace of a set or view as it is, on the caller's pool, which may be NULL. Of the
  * options it takes noise and device. */
 rk_status rk_model_score(const rk_model *model, const rk_traces *traces, const rk_options *options,

@@ -15,6 +15,13 @@ rk_status rk_engine_open(rk_net *net, const rk_engine_setup *setup, const rk_opt
     return on_gpu ? rk_gpu_engine_create(net, setup, engine) : rk_engine_create(net, setup, engine);
 }
 
+void rk_mends_notice(const rk_traces *traces, const rk_mends *mends, const rk_options *options) {
+    char text[RK_ERROR_SIZE / 2];
+    rk_mends_describe(mends, text, sizeof text);
+    if (*text)
+        rk_progress_notice(options, "%s: %s", traces->name, text);
+}
+
 typedef struct {
     const rk_member *member;
     const rk_options *options;
@@ -23,6 +30,7 @@ typedef struct {
     float *scores;      /* of the first trace that is streamed */
     bool adds;          /* the member's weighted scores are added to them */
     double done, total; /* traces times members, for progress */
+    size_t n_clamped;   /* traces with infinite samples, by the member that met most in each block */
 } scorer;
 
 static rk_status score_feed(const scorer *job, rk_feed feed, rk_arena *scratch, float *scores) {
@@ -93,7 +101,7 @@ static rk_status score_chunk(void *context, const rk_chunk *chunk) {
     return status == RK_OK ? rk_progress_report(job->options, "predicting", job->done, job->total) : status;
 }
 
-static rk_status stream_member(scorer *job, const rk_traces *traces) {
+static rk_status stream_member(scorer *job, const rk_traces *traces, rk_mends *mends) {
     rk_traces *view;
     RK_TRY(rk_preprocess_view(&job->member->preprocessing, traces, &view));
     rk_status status = open_engine(job);
@@ -102,7 +110,7 @@ static rk_status stream_member(scorer *job, const rk_traces *traces) {
                             .keep_all = true,
                             .visit = score_chunk,
                             .context = &(streaming){job, view}};
-        status = rk_traces_stream(view, &stream, job->options, job->pool, NULL);
+        status = rk_traces_stream(view, &stream, job->options, job->pool, mends);
         rk_engine_free(job->engine);
     }
     rk_traces_free(view);
@@ -113,8 +121,13 @@ static rk_status score_block(scorer *job, const rk_model *model, const rk_traces
     job->adds = model->n_members > 1 || model->members->weight != 1;
     if (job->adds)
         memset(job->scores, 0, traces->n_traces * RK_N_VALUES * sizeof *job->scores);
-    for (job->member = model->members; job->member < model->members + model->n_members; job->member++)
-        RK_TRY(stream_member(job, traces));
+    size_t n_clamped = 0;
+    for (job->member = model->members; job->member < model->members + model->n_members; job->member++) {
+        rk_mends mends = {0};
+        RK_TRY(stream_member(job, traces, &mends));
+        n_clamped = rk_max(n_clamped, mends.clamped);
+    }
+    job->n_clamped += n_clamped;
     if (job->adds)
         rk_scores_normalise(job->scores, traces->n_traces, job->pool);
     return RK_OK;
@@ -148,17 +161,15 @@ static rk_status append_blocks(scorer *job, const rk_model *model, const rk_trac
     return RK_OK;
 }
 
-static rk_status write_scores(const rk_model *model, const rk_traces *traces, const rk_options *options,
-                              rk_pool *pool, const char *path) {
+static rk_status write_scores(scorer *job, const rk_model *model, const rk_traces *traces, const char *path) {
     rk_arena arena = {0};
-    float *scores = RK_NEW(&arena, float, rk_min(FILE_BLOCK_TRACES, traces->n_traces) * RK_N_VALUES);
-    scorer job = scorer_for(model, traces, options, pool, scores);
+    job->scores = RK_NEW(&arena, float, rk_min(FILE_BLOCK_TRACES, traces->n_traces) * RK_N_VALUES);
     rk_npy_writer *writer;
     rk_status status = rk_arena_check(&arena);
     if (status == RK_OK)
         status = rk_npy_create(path, RK_N_VALUES, &writer);
     if (status == RK_OK)
-        status = rk_npy_finish(writer, append_blocks(&job, model, traces, writer));
+        status = rk_npy_finish(writer, append_blocks(job, model, traces, writer));
     rk_arena_free(&arena);
     return status;
 }
@@ -170,9 +181,11 @@ static rk_status predict(const rk_model *model, const rk_traces *traces, const r
     rk_pool *pool = NULL;
     RK_TRY(rk_traces_select(traces, options, RK_SELECT_TRACES | RK_SELECT_WINDOW, &view));
     rk_status status = rk_pool_create(rk_options_size(options, "threads"), &pool);
+    scorer job = scorer_for(model, view, options, pool, scores);
     if (status == RK_OK)
-        status = path ? write_scores(model, view, options, pool, path)
-                      : rk_model_score(model, view, options, pool, scores);
+        status = path ? write_scores(&job, model, view, path) : score_block(&job, model, view);
+    if (status == RK_OK)
+        rk_mends_notice(traces, &(rk_mends){.clamped = job.n_clamped}, options);
     rk_pool_free(pool);
     rk_traces_free(view);
     return status;

@@ -248,9 +248,9 @@ rk_status rk_compare(const rk_traces *profiling, const rk_traces *attack, const 
     result *made = rk_arena_object(sizeof *made);
     if (!made)
         return RK_ERROR_MEMORY;
-    rk_options *own = NULL;
+    rk_options *own;
     rk_traces *kept = NULL;
-    rk_status status = rk_options_clone(options, &own);
+    rk_status status = rk_profiling_options(profiling, options, &own);
     rk_comparison_plan plan = {{profiling, own}, .result = &made->comparison};
     if (status == RK_OK)
         status = run(&plan, own, attack, &kept, &made->arena);

@@ -115,9 +115,13 @@ rk_status rk_search_run(const rk_traces *traces, const rk_options *options, rk_s
     result *made = rk_arena_object(sizeof *made);
     if (!made)
         return RK_ERROR_MEMORY;
-    rk_study study = {traces, options};
-    rk_status status = run(&study, &made->arena, &made->search);
+    rk_options *own;
+    rk_status status = rk_profiling_options(traces, options, &own);
+    rk_study study = {traces, own};
+    if (status == RK_OK)
+        status = run(&study, &made->arena, &made->search);
     rk_study_free(&study);
+    rk_options_free(own);
     if (status == RK_OK)
         *search = &made->search;
     else

@@ -45,20 +45,13 @@ static rk_status guard_inputs(const rk_traces *set, const char *folder) {
     return RK_OK;
 }
 
-static void tell_mends(const rk_traces *set, const rk_options *options) {
-    char mends[RK_ERROR_SIZE / 2];
-    rk_mends_describe(&set->mends, mends, sizeof mends);
-    if (*mends)
-        rk_progress_notice(options, "%s: %s", rk_traces_name(set), mends);
-}
-
 rk_status rk_study_open(rk_study *study, const char *command, const rk_traces *attack) {
     const char *folder = rk_options_get(study->options, "output");
     RK_TRY(guard_inputs(study->traces, folder));
     RK_TRY(guard_inputs(attack, folder));
-    tell_mends(study->bench.sets[RK_TRAINING], study->options);
+    rk_mends_notice(study->traces, &study->bench.sets[RK_TRAINING]->mends, study->options);
     if (attack)
-        tell_mends(attack, study->options);
+        rk_mends_notice(attack, &attack->mends, study->options);
     uint64_t digest =
         add_digest(add_digest(0, study->bench.sets[RK_TRAINING]), study->bench.sets[RK_VALIDATION]);
     char text[17];

@@ -60,9 +60,12 @@ static rk_status fit_preprocessing(rk_course *course) {
         steps->projection = course->start->projection;
         return RK_OK;
     }
-    return rk_scaling_fit(&course->arena, rk_options_get(course->recipe.options, "scale"), feed->samples,
-                          feed->dtype, feed->n_traces, rk_preprocess_n_joined(steps), feed->stride,
-                          course->setup->pool, &steps->scaling);
+    rk_status status = rk_scaling_fit(
+        &course->arena, rk_options_get(course->recipe.options, "scale"), feed->samples, feed->dtype,
+        feed->n_traces, rk_preprocess_n_joined(steps), feed->stride, course->setup->pool, &steps->scaling);
+    return status == RK_OK ? RK_OK
+                           : RK_FAIL(status, "%s: %s", course->setup->profiling->sets[RK_TRAINING]->name,
+                                     rk_last_error());
 }
 
 rk_status rk_course_open(const rk_fit_setup *setup, const rk_options *options, rk_course *course) {

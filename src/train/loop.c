@@ -90,11 +90,12 @@ static void draw_epoch(rk_loop *loop, size_t n_steps) {
 static rk_status check_loss(const rk_loop *loop, double loss) {
     if (isfinite(loss) && loss <= DIVERGED * fmax(1, loop->first_loss))
         return RK_OK;
+    const rk_options *options = loop->course->recipe.options;
     return RK_FAIL(
-        RK_ERROR_FAILED,
-        "training diverged in epoch %zu: the loss went from %.4g to %.4g; lower --lr, now %s, or scale "
-        "the traces with --scale standard",
-        loop->n_epochs + 1, loop->first_loss, loss, rk_options_get(loop->course->recipe.options, "lr"));
+        RK_ERROR_FAILED, "training diverged in epoch %zu: the loss %s; lower --lr, now %s%s",
+        loop->n_epochs + 1, isfinite(loss) ? "grew a thousandfold" : "overflowed",
+        rk_options_get(options, "lr"),
+        rk_options_is(options, "scale", "standard") ? "" : ", or scale the traces with --scale standard");
 }
 
 static rk_status report(const rk_loop *loop, double share_of_epoch) {

@@ -46,6 +46,13 @@ static rk_status select_samples(const rk_traces *traces, const rk_options *optio
     return status;
 }
 
+rk_status rk_profiling_options(const rk_traces *traces, const rk_options *options, rk_options **own) {
+    *own = NULL;
+    RK_TRY(rk_options_clone(options, own));
+    bool has_texts = traces->fields[RK_FIELD_PLAINTEXT] || traces->fields[RK_FIELD_CIPHERTEXT];
+    return has_texts ? RK_OK : rk_options_suggest(*own, "target=sbox byte=0");
+}
+
 rk_status rk_validation_share(const rk_traces *traces, const rk_options *options, double *share) {
     double n = (double)traces->n_traces, wanted = rk_options_real(options, "validation");
     if (wanted >= n)

@@ -119,6 +119,9 @@ static rk_status read_options(rk_recipe *recipe) {
     RK_TRY(rk_options_one_byte(options, &recipe->byte));
     recipe->leakage = rk_leakage_model_find(rk_options_get(options, "leakage"));
     recipe->n_outputs = rk_options_flag(options, "correlation") ? 1 : recipe->leakage->n_classes;
+    if (recipe->n_outputs == 1 && recipe->leakage->n_classes == RK_N_VALUES)
+        return RK_FAIL(RK_ERROR_USAGE, "the correlation attack needs classes that rise with the leakage, "
+                                       "which the 256 values do not; use --leakage hw or a bit");
     recipe->loss = (rk_loss){rk_options_get(options, "loss"), rk_options_real(options, "alpha"),
                              rk_options_size(options, "group"), rk_options_real(options, "q")};
     RK_TRY(

@@ -41,8 +41,7 @@ static rk_status fit_sets(rk_traces *const sets[RK_N_SIDES], const rk_options *o
     return status;
 }
 
-rk_status rk_train(const rk_traces *traces, const rk_options *options, rk_training **training) {
-    double start = rk_seconds();
+static rk_status load_and_fit(const rk_traces *traces, const rk_options *options, rk_training **training) {
     rk_traces *sets[RK_N_SIDES] = {0};
     rk_pool *pool;
     RK_TRY(check_call(traces, options));
@@ -54,6 +53,16 @@ rk_status rk_train(const rk_traces *traces, const rk_options *options, rk_traini
         rk_traces_free(sets[RK_VALIDATION]);
     }
     rk_pool_free(pool);
+    return status;
+}
+
+rk_status rk_train(const rk_traces *traces, const rk_options *options, rk_training **training) {
+    double start = rk_seconds();
+    rk_options *own;
+    rk_status status = rk_profiling_options(traces, options, &own);
+    if (status == RK_OK)
+        status = load_and_fit(traces, own, training);
+    rk_options_free(own);
     if (status == RK_OK)
         (*training)->seconds = rk_seconds() - start;
     return status;

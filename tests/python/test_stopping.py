@@ -63,11 +63,11 @@ def loss_value(loss, model, traces):
     return nll if loss == "nll" else nll / -log_softmax(y).mean(0)[z].mean()
 
 
-@pytest.mark.parametrize("leakage", ["id", "hw"])
-@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(
+    ("loss", "leakage"),
+    [(loss, leakage) for loss in LOSSES for leakage in CLASS_OF if "cor" not in loss or leakage != "id"],
+)
 def test_validation_loss(last_epoch, sets, loss, leakage):
-    if "cor" in loss and leakage == "id":
-        leakage = "bit0"
     value, model = last_epoch("loss", "--loss", *loss.split(), "--leakage", leakage, "--alpha", 0.5, "--q", 5)
     assert value == pytest.approx(loss_value(loss, model, sets[1]), rel=1e-4)
 

@@ -39,6 +39,20 @@ def objective(loss, y, classes):
     return 1 + torch.special.ndtr(20**0.5 * differences.mean(0) / differences.std(0, correction=0)).sum()
 
 
+class RMSprop(torch.optim.Optimizer):
+    """Keras adds epsilon under the root, and PyTorch's own after it."""
+
+    def __init__(self, weights):
+        super().__init__(weights, {})
+
+    @torch.no_grad()
+    def step(self):
+        group = self.param_groups[0]
+        for weight in group["params"]:
+            squares = self.state[weight].setdefault("squares", torch.zeros_like(weight))
+            weight -= group["lr"] * weight.grad / (squares.lerp_(weight.grad**2, 0.1) + group["eps"]).sqrt()
+
+
 @pytest.mark.parametrize(
     ("loss", "leakage", "optimizer", "schedule"),
     [
@@ -47,6 +61,7 @@ def objective(loss, y, classes):
         ("geea", "hw", "adam", "one-cycle"),
         ("cer", "hw", "adamax", "constant"),
         ("cor", "hw", "adamax", "one-cycle"),
+        ("nll", "hw", "rmsprop", "constant"),
     ],
 )
 def test_training_steps(rankle, tmp_path, loss, leakage, optimizer, schedule):
@@ -60,7 +75,7 @@ def test_training_steps(rankle, tmp_path, loss, leakage, optimizer, schedule):
     names = [name[8:] for name in first.arrays if name[8].isdigit()]
     w = {name: torch.tensor(first.array(name), requires_grad=True) for name in names}
     w["2.mean"], w["2.variance"] = torch.zeros(3).double(), torch.ones(3).double()
-    stepper = {"adam": torch.optim.Adam, "adamax": torch.optim.Adamax}[optimizer]
+    stepper = {"adam": torch.optim.Adam, "adamax": torch.optim.Adamax, "rmsprop": RMSprop}[optimizer]
     stepper = stepper([array for array in w.values() if array.requires_grad])
     x = torch.tensor(traces.traces).double()
     x, classes = (x - x.mean(0)) / x.std(0, correction=0), torch.tensor(CLASS_OF[leakage][traces.rivals])

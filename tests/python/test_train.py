@@ -101,11 +101,13 @@ def test_the_gaussian_is_that_of_least_squares(train, sets):
     assert [fitted["slope"], fitted["intercept"], fitted["deviation"]] == pytest.approx(expected, rel=1e-3)
 
 
-def test_a_model_of_noise_claims_nothing(train, predict, tmp_path):
+def test_a_model_of_noise_claims_nothing(rankle, train, predict, tmp_path):
     noise = Set(tmp_path / "noise.h5", 3000, 4)
     result, _ = train("--window", "20:32", "--stop-on", "last", "--lr", 0.05, data=noise.path)
     assert abs(result["perceived_information"]) < 0.02
     assert 0 < predict(noise.path).std() < 0.2
+    call = ["train", noise.path, *SMALL, "--leakage", "hw", "--epochs", 20, "-o", tmp_path / "m"]
+    assert "no sign" in rankle(*call, "--window", "20:32").stdout and "no sign" not in rankle(*call).stdout
 
 
 def test_one_seed_gives_one_file_on_any_number_of_threads(rankle, sets, tmp_path):
@@ -208,6 +210,31 @@ def test_a_window_is_found_in_whole_or_extracted_traces(rankle, train, predict, 
     assert "37 samples" in message and "8:20" in message and not (tmp_path / "x.npy").exists()
 
 
+def test_labels_alone_need_no_target(rankle, sets, tmp_path):
+    np.savez(tmp_path / "labels.npz", traces=sets[0].traces, labels=sets[0].values.astype(np.uint8))
+    call = [tmp_path / "labels.npz", *SMALL[len(TARGET) :], "--leakage", "hw"]
+    assert rankle.json("train", *call, "--epochs", 20, "-o", tmp_path / "m")["perceived_information"] > 0.04
+    rankle("search", *call, "--vary", "lr=1e-3,1e-2", "-o", tmp_path / "found")
+    assert rankle.json("compare", *call, "--loss", "nll", "--seeds", 1, "-o", tmp_path / "compared")[
+        "held_out"
+    ]
+
+
+def test_predict_counts_infinite_samples_and_refuses_nan(rankle, train, sets, tmp_path):
+    train("--ensemble", 2)
+    traces = sets[1].traces.copy()
+    call = ["predict", tmp_path / "m.safetensors", tmp_path / "bad.npy", "-o", tmp_path / "s.npy"]
+    traces[[3, 5], 7] = np.inf
+    np.save(tmp_path / "bad.npy", traces)
+    assert "2 traces with infinite samples" in rankle(*call).stderr
+    scores = np.load(tmp_path / "s.npy")
+    assert scores.shape == (700, 256) and np.isfinite(scores).all()
+    traces[9, 4] = np.nan
+    np.save(tmp_path / "bad.npy", traces)
+    assert "NaN" in rankle.error(*call)
+    np.testing.assert_array_equal(np.load(tmp_path / "s.npy"), scores)
+
+
 def test_predictions_stream_in_blocks(train, predict, tmp_path):
     _, model = train("--leakage", "bit0")
     many = Set(tmp_path / "many.h5", 33000, 8)
@@ -224,6 +251,7 @@ def test_predictions_stream_in_blocks(train, predict, tmp_path):
         ("--model avgpool:64", 2, "32 positions"),
         ("--stop-on best", 2, "gebvd"),
         ("--stop-on mi --loss cor", 2, "each class"),
+        ("--loss cor --leakage id", 2, "--leakage hw"),
         ("--stop-on geea --validation 0", 2, "validation"),
         ("--validation 3000", 1, "only 3000"),
         ("--window 0:40", 1, "32 samples"),
