@@ -89,4 +89,4 @@ def write_device(
             ("Attack_traces", slice(n_profiling, n)),
         ):
             f[f"{part}/traces"], f[f"{part}/metadata"] = traces[rows], metadata[rows]
-    return keys[-1].tobytes()
+    return bytes(keys[-1])

@@ -37,6 +37,25 @@ static void print_byte(const rk_byte_evaluation *byte) {
     putchar('\n');
 }
 
+static void print_key(const rk_evaluation *evaluation) {
+    const rk_whole_key *whole = evaluation->whole_key;
+    if (!whole)
+        return;
+    printf("%-10s %s\n", "Key", evaluation->key ? evaluation->key : whole->outcome);
+    if (whole->rank.log2 > 0)
+        printf("%-10s 2^%.1f\n", "Key rank", whole->rank.log2);
+}
+
+/* For a single byte the summary has said it. */
+static void print_doubt(const rk_evaluation *evaluation) {
+    for (size_t j = 0; evaluation->n_bytes > 1 && j < evaluation->n_bytes; j++) {
+        if (evaluation->bytes[j].attack->verdict == RK_UNPROVEN) {
+            printf("Byte %-5zu %s\n", evaluation->bytes[j].byte, evaluation->bytes[j].reason);
+            return;
+        }
+    }
+}
+
 static void print(const rk_evaluation *evaluation, const char *folder) {
     cli_progress_clear();
     print_data("Profiling", &evaluation->profiling);
@@ -48,10 +67,8 @@ static void print(const rk_evaluation *evaluation, const char *folder) {
     for (size_t j = 0; j < evaluation->n_bytes; j++)
         print_byte(&evaluation->bytes[j]);
     printf("\n%-10s %s\n%-10s %s\n", "Verdict", evaluation->verdict, "", evaluation->summary);
-    if (evaluation->key)
-        printf("%-10s %s\n", "Key", evaluation->key);
-    if (evaluation->whole_key && evaluation->whole_key->rank.log2 > 0)
-        printf("%-10s 2^%.1f\n", "Key rank", evaluation->whole_key->rank.log2);
+    print_key(evaluation);
+    print_doubt(evaluation);
     if (evaluation->used_masks)
         printf("%-10s Profiling used the stored masks.\n", "Note");
     for (size_t i = 0; i < evaluation->n_notes; i++)
@@ -76,12 +93,10 @@ const cli_command evaluate_command = {
     "evaluate",
     "DATA [ATTACK_DATA]",
     "from traces to the whole key and a report, with no tuning",
-    "Aligns the traces if they need it, finds the target and the samples that leak, masked or not, fits a\n"
-    "portfolio of models, combines them on validation traces, attacks, runs the controls and ranks the "
-    "whole\n"
-    "key. The folder receives report.html, result.json and a model for each byte.\n"
-    "\n"
-    "With no ATTACK_DATA it attacks the file's attack part, or else a quarter that it holds out. The attack\n"
+    "Aligns the traces if that helps, finds the target and the samples that leak, masked or not, fits a "
+    "portfolio of models, combines them on validation traces, attacks, runs the controls and ranks the whole "
+    "key. The folder receives report.html, result.json and a model for each byte.\n\n"
+    "With no ATTACK_DATA it attacks the file's attack part, or else a quarter that it holds out. The attack "
     "key may be unknown. --traces and --key apply to DATA; --model replaces the portfolio.",
     "rankle evaluate profiling.h5 attack.h5 -o evaluation\nrankle evaluate ASCAD.h5 --byte 2 -o evaluation",
     1,

@@ -27,6 +27,8 @@ static void print(const rk_leakage *leakage) {
            leakage->first_sample + leakage->n_samples, *mends ? "; " : "", mends);
     if (leakage->max_shift)
         printf("Aligned, by up to %zu samples\n", leakage->max_shift);
+    if (leakage->labels_only)
+        puts("The set has labels only: they are taken as one byte's values, under simulated texts.");
     printf("Target %s; SNR of %s, CPA with %s\n\n", leakage->target, leakage->snr_model, leakage->cpa_model);
     puts("byte        SNR  at sample  correlation at sample  other keys  guess  key rank");
     for (size_t j = 0; j < leakage->n_bytes; j++)
@@ -61,8 +63,8 @@ const cli_command leakage_command = {
     "leakage",
     "DATA",
     "SNR and CPA: where it leaks",
-    "Measures each sample's signal-to-noise ratio and runs the correlation attack, which needs no key. The\n"
-    "traces are streamed, so they may be larger than memory. Without --target it takes the one that leaks\n"
+    "Measures each sample's signal-to-noise ratio and runs the correlation attack, which needs no key. The "
+    "traces are streamed, so they may be larger than memory. Without --target it takes the one that leaks "
     "most. Where the file stores masks, it also shows the shares that leak. -o writes a plot in SVG.",
     "rankle leakage traces.h5 --byte 2 -o leakage.svg",
     1,

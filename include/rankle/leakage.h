@@ -38,6 +38,7 @@ typedef struct {
     size_t n_traces, n_samples;
     size_t first_sample; /* curves start here; peaks are in raw sample numbers */
     size_t max_shift;    /* 0 unless the traces were aligned first */
+    bool labels_only;    /* they are taken as one byte's values, under simulated texts */
     rk_mends mends;
     size_t n_bytes;
     const rk_byte_leakage *bytes;

@@ -52,19 +52,24 @@ static void judge_first(rk_attack *attack) {
     else if (attack->wrong_key_control == RK_CONTROL_MISSING)
         decide(attack, RK_UNPROVEN,
                "The key ranks first, but profiling saw this same key byte and few or no others, so the model "
-               "may have learnt the "
-               "text's own leakage. Profile with other keys, or run `rankle evaluate` for the wrong-key "
-               "control.");
+               "may have learnt the text's own leakage. Profile with other keys, or run `rankle evaluate` "
+               "for the wrong-key control.");
     else if (attack->wrong_key_control == RK_CONTROL_FAILED)
         decide(attack, RK_UNPROVEN,
                "The key ranks first, but profiling saw this same key byte and few or no others, and the "
-               "wrong-key control could "
-               "not tell its leakage from the text's own. Profile with other keys, or with more traces.");
+               "wrong-key control could not tell its leakage from the text's own. Profile with other keys, "
+               "or with more traces.");
+    else if (attack->simulated_texts)
+        decide(
+            attack, RK_RECOVERED,
+            "The labels' key ranks first, is significant (Z = %.1f) and passes the shuffle control. The set "
+            "has no texts, so their own leakage cannot be ruled out.",
+            attack->z);
     else if (attack->wrong_key_control == RK_CONTROL_UNKNOWN)
         decide(attack, RK_RECOVERED,
                "The key ranks first, is significant (Z = %.1f) and passes the shuffle control. That holds "
-               "unless "
-               "the model was fitted on these traces or on this key alone, of which there is no record.",
+               "unless the model was fitted on these traces or on this key alone, of which there is no "
+               "record.",
                attack->z);
     else
         decide(attack, RK_RECOVERED,

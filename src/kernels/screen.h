@@ -11,10 +11,6 @@
 typedef struct {
     /* Whether no sample is NaN or huge. */
     bool (*all_finite)(const void *samples, rk_dtype dtype, size_t count);
-    /* Widens lowest[count] and highest[count] to hold a trace, and adds it, less origin[count], to the sums.
-     */
-    void (*extend)(const void *samples, rk_dtype dtype, size_t count, const float *origin, float *lowest,
-                   float *highest, float *sums, float *squares);
 } rk_screen_kernels;
 RK_DECLARE_FAMILY(rk_screen_kernels)
 

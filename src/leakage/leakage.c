@@ -95,7 +95,7 @@ static rk_status describe_byte(measuring *job, size_t j) {
     byte->peak_sample = rk_traces_raw_sample(job->traces, peak);
     byte->peak = cpa->correlation[peak];
     byte->rival_peak = cpa->peaks[1 + rk_peak(cpa->peaks + 1, RK_N_VALUES - 1)];
-    byte->key = labelling->key_fixed ? labelling->key_bytes[0] : -1;
+    byte->key = labelling->key_fixed && !labelling->simulated ? labelling->key_bytes[0] : -1;
     byte->rank = labelling->key_bytes ? 1 : NAN;
     for (size_t e = 1; e < RK_N_VALUES; e++)
         byte->rank += (cpa->peaks[e] > cpa->peaks[0]) + 0.5 * (cpa->peaks[e] == cpa->peaks[0]);
@@ -177,7 +177,6 @@ static rk_status label_bytes(measuring *job) {
     size_t bytes[16], n_bytes = rk_list_bytes(rk_options_bytes(job->options, "byte"), bytes);
     job->leakage->bytes = job->bytes = RK_NEW(job->arena, rk_byte_leakage, n_bytes);
     RK_TRY(rk_arena_check(job->arena));
-    job->leakage->n_bytes = n_bytes;
     job->leakage->snr_model = job->snr_model->name;
     job->leakage->cpa_model = cpa_model->name;
     for (size_t j = 0; j < n_bytes; j++) {
@@ -185,13 +184,15 @@ static rk_status label_bytes(measuring *job) {
         RK_TRY(rk_traces_label(job->traces, &job->scratch, job->target, bytes[j], cpa_model, false,
                                &job->labellings[j]));
         job->cpas[j] = (rk_cpa){job->labellings[j].rivals, job->snr_model};
+        job->leakage->labels_only = job->labellings[j].simulated;
+        job->leakage->n_bytes = j + 1;
+        if (job->leakage->labels_only) /* they stand for one byte */
+            break;
     }
     return RK_OK;
 }
 
 static rk_status measure(measuring *job) {
-    if (rk_options_flag(job->options, "align"))
-        RK_TRY(align(job));
     RK_TRY(choose_target(job));
     RK_TRY(label_bytes(job));
     bool known = job->labellings[0].key_bytes != NULL;
@@ -210,14 +211,32 @@ static rk_status measure(measuring *job) {
         rk_cpa_measure(job->traces, job->cpas, leakage->n_bytes, job->options, job->pool, &leakage->mends));
     leakage->target = job->target->name;
     leakage->first_sample = rk_traces_raw_sample(job->traces, 0);
-    leakage->n_traces = job->traces->n_traces - (leakage->mends.blank - job->traces->mends.blank) -
-                        (leakage->mends.mismatched - job->traces->mends.mismatched);
+    leakage->n_traces = job->traces->n_traces;
     for (size_t j = 0; j < leakage->n_bytes; j++) {
         RK_TRY(describe_byte(job, j));
         if (known)
             RK_TRY(measure_shares(job, j));
     }
     return describe_key(job);
+}
+
+/* Faulty traces show only as they stream past, and by then their labels have been counted. Such sets are
+ * rare, so they alone pay for the passes that leave those traces out. */
+static rk_status measure_usable(measuring *job) {
+    if (rk_options_flag(job->options, "align"))
+        RK_TRY(align(job));
+    RK_TRY(measure(job));
+    const rk_mends *seen = &job->leakage->mends, *known = &job->traces->mends;
+    if (seen->blank == known->blank && seen->mismatched == known->mismatched)
+        return RK_OK;
+    rk_traces *usable;
+    RK_TRY(rk_traces_screen(job->traces, job->options, job->pool, &usable));
+    rk_traces_free(job->traces);
+    job->traces = usable;
+    *job->leakage = (rk_leakage){0};
+    RK_TRY(measure(job));
+    job->leakage->mends = usable->mends;
+    return RK_OK;
 }
 
 rk_status rk_leakage_measure(const rk_traces *traces, const rk_options *options, rk_leakage **leakage) {
@@ -229,7 +248,7 @@ rk_status rk_leakage_measure(const rk_traces *traces, const rk_options *options,
     if (status == RK_OK)
         status = rk_traces_select(traces, options, RK_SELECT_ALL, &job.traces);
     if (status == RK_OK)
-        status = measure(&job);
+        status = measure_usable(&job);
     rk_traces_free(job.traces);
     rk_pool_free(job.pool);
     rk_arena_free(&job.scratch);

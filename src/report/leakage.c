@@ -40,12 +40,13 @@ rk_status rk_leakage_json(const rk_leakage *leakage, bool curves, char **json) {
     for (size_t j = 0; j < leakage->n_bytes; j++)
         bytes = rk_json_append(bytes, byte_json(&leakage->bytes[j], curves ? leakage->n_samples : 0));
     return rk_json_finish(
-        json_pack("{so ss ss ss so so so so so so so so}", "data", rk_json_text(leakage->data), "target",
+        json_pack("{so ss ss ss so so so so sb so so so so}", "data", rk_json_text(leakage->data), "target",
                   leakage->target, "snr_model", leakage->snr_model, "cpa_model", leakage->cpa_model,
                   "n_traces", rk_json_size(leakage->n_traces), "n_samples", rk_json_size(leakage->n_samples),
                   "first_sample", rk_json_size(leakage->first_sample), "max_shift",
-                  rk_json_size(leakage->max_shift), "mends", rk_json_mends(&leakage->mends), "round_key",
-                  rk_json_text(leakage->round_key), "key", rk_json_text(leakage->key), "bytes", bytes),
+                  rk_json_size(leakage->max_shift), "labels_only", leakage->labels_only, "mends",
+                  rk_json_mends(&leakage->mends), "round_key", rk_json_text(leakage->round_key), "key",
+                  rk_json_text(leakage->key), "bytes", bytes),
         json);
 }
 

@@ -84,11 +84,11 @@ static rk_status compare_all_keys(rk_study *study) {
         RK_TRY(status);
         misleads |= byte->text_misleads;
     }
-    if (misleads && !rk_options_given(study->options, "model"))
+    if (misleads && study->budget > 0 && !rk_options_given(study->options, "model"))
         rk_study_note(
             study,
-            "Profiling saw few keys, and the attack may have another. Networks with a free output "
-            "for each value were left out, as they could learn the text and point at the profiling key.");
+            "Networks with a free output for each value were left out: profiling saw few values of a key "
+            "byte, and they could learn the text and point at those.");
     return RK_OK;
 }
 

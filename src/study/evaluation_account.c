@@ -213,6 +213,10 @@ rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char
         byte->wrong_key.needed =
             study->bytes[j].few_keys && byte->attack->wrong_key_control != RK_CONTROL_NOT_NEEDED;
     }
+    if (run->bytes[0]->key_varies)
+        rk_study_note(study,
+                      "The key differs from one attack trace to the next, so the figures hold, but there "
+                      "is no one key to guess.");
     if (may_owe_to_text(study))
         rk_study_note(
             study, "Profiling and attack share a key, so a model with a free output for each value may also "

@@ -104,6 +104,9 @@ static rk_status split_profiling(rk_study *study, bool load) {
     if (share == 0)
         return RK_FAIL(RK_ERROR_USAGE,
                        "--validation is 0, but an evaluation chooses its models on those traces");
+    if (!load)
+        RK_TRY(replace(&sides[RK_TRAINING],
+                       rk_traces_screen(sides[RK_TRAINING], study->options, study->pool, &kept), &kept));
     RK_TRY(replace(&sides[RK_TRAINING],
                    (load ? rk_traces_load_split : rk_traces_split)(sides[RK_TRAINING], share, study->options,
                                                                    study->pool, &kept, &sides[RK_VALIDATION]),

@@ -12,6 +12,7 @@
 static const double free_work = 1e11, spare_work = 2e12, full_work = 6e13, long_work = 3e12;
 static const double plain_snr = 0.5; /* where the value itself leaks this much, shares would add nothing */
 static const double sure_gain = 0.6; /* an alignment that removes this share of the variance needs no trial */
+static const double clear_leak = 1.2; /* ceilings of noise */
 enum { USUAL_PAIR_TRACES = 10000, LEAST_REACH = 1000, PAIR_BYTES = 1000 << 20 };
 
 typedef struct {
@@ -223,13 +224,13 @@ static rk_status find_leaks(rk_study *study) {
     return RK_OK;
 }
 
-/* How far the bytes' leaks pass the ceiling of noise, with the traces aligned so. */
+/* How far the bytes' leaks stand clear of noise, with the traces aligned so. */
 static rk_status try_alignment(rk_study *study, rk_alignment alignment, double *excess) {
     RK_TRY(rk_study_align(study, alignment));
     RK_TRY(find_leaks(study));
     *excess = 0;
     for (size_t j = 0; j < study->n_bytes; j++)
-        *excess += fmax(rk_leaks_strongest(&study->bytes[j].both) - 1, 0);
+        *excess += fmax(rk_leaks_strongest(&study->bytes[j].both) - clear_leak, 0);
     return RK_OK;
 }
 

@@ -20,23 +20,4 @@ static bool all_finite(const void *samples, rk_dtype dtype, size_t count) {
                                  : true;
 }
 
-/* The float arrays are padded to whole vectors. */
-INLINE void extend_as(const void *samples, size_t count, const float *origin, float *lowest, float *highest,
-                      float *sums, float *squares, rk_dtype dtype) {
-    for (size_t at = 0; at < count; at += LANES) {
-        vf x = at + LANES <= count ? vload_samples(samples, at, dtype)
-                                   : vload_last_samples(samples, at, count - at, dtype);
-        vf centred = x - vload(origin + at);
-        vstore(lowest + at, vmin(x, vload(lowest + at)));
-        vstore(highest + at, vmax(x, vload(highest + at)));
-        vstore(sums + at, vload(sums + at) + centred);
-        vstore(squares + at, vfma(centred, centred, vload(squares + at)));
-    }
-}
-
-static void extend(const void *samples, rk_dtype dtype, size_t count, const float *origin, float *lowest,
-                   float *highest, float *sums, float *squares) {
-    FOR_DTYPE(dtype, extend_as, samples, count, origin, lowest, highest, sums, squares);
-}
-
-RK_DEFINE_FAMILY(rk_screen_kernels) = {all_finite, extend};
+RK_DEFINE_FAMILY(rk_screen_kernels) = {all_finite};
