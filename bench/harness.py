@@ -123,7 +123,7 @@ class Bench:
         """By the whole command's time, from reading the file to saving the model, with validation."""
         n_traces, epochs, best = self.size_for(network), 1, Speed(0, 0)
         n_timed = 0
-        while n_timed < 2:
+        while n_timed < 3:
             done, result = self.train(network, n_traces, epochs, *more, **settings)
             rate = result["n_training"] * epochs / done.seconds
             best = max(best, Speed(rate, done.megabytes), key=lambda speed: speed.rate)

@@ -69,6 +69,7 @@ static void kernel_gradient(const wide_operation *op, const rk_plan *plan, size_
     ptrdiff_t lanes = (ptrdiff_t)plan->lanes, width = (ptrdiff_t)op->width,
               stride = (ptrdiff_t)op->site.in->stride;
     size_t n_whole = plan->batch.n_traces / plan->lanes, n_rest = plan->batch.n_traces % plan->lanes;
+    size_t offset = op->site.layer->kernel + first * op->units, size = count * op->units;
     rk_gemm product = {count,
                        op->units,
                        op->site.in->data + first * plan->lanes,
@@ -79,7 +80,10 @@ static void kernel_gradient(const wide_operation *op, const rk_plan *plan, size_
                        .c_row = (ptrdiff_t)op->units,
                        .c_vector = lanes,
                        .inner = {plan->lanes, 1, width},
-                       .outer = {n_whole, stride, lanes * width}};
+                       .outer = {n_whole, stride, lanes * width},
+                       .ahead = {{plan->net->parameters + offset, size},
+                                 {plan->first_moments + offset, size},
+                                 {plan->second_moments + offset, size}}};
     plan->matrix->gemm(&product);
     if (n_rest == 0)
         return;
@@ -88,6 +92,7 @@ static void kernel_gradient(const wide_operation *op, const rk_plan *plan, size_
     product.inner.count = n_rest;
     product.outer.count = 1;
     product.accumulate = true;
+    product.ahead[0].start = NULL;
     plan->matrix->gemm(&product);
 }
 
