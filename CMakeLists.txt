@@ -21,7 +21,7 @@ add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow -Ws
                     -Wno-missing-field-initializers $<$<BOOL:${RANKLE_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE)
 if(RANKLE_SANITIZE)
-  add_compile_options(-g -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

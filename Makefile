@@ -5,13 +5,16 @@ VENV ?= .venv
 PREFIX ?= /usr/local
 CMAKE_FLAGS ?=
 
+# Python's packages are installed uncompiled, so what is imported must be compiled only once.
+unexport PYTHONDONTWRITEBYTECODE
+
 need = scripts/install-packages.sh
 configure = cmake -S . -G Ninja --log-level=WARNING --no-warn-unused-cli $(CMAKE_FLAGS)
 ctest = ctest --output-on-failure --no-tests=error --parallel $$(nproc) --test-dir
 python = $(VENV)/bin/python
 pytest = RANKLE_BUILD=$(abspath $(BUILD)) PYTHONPATH=$(abspath $(BUILD))/python KERAS_BACKEND=torch \
 	$(python) -m pytest -o pythonpath= $(PYTEST_FLAGS)
-c_files = $(shell find bench cli examples include src tests -name '*.[ch]' 2>/dev/null)
+c_files = $(shell find bench cli examples include src tests -name '*.[ch]')
 
 .PHONY: command library demo test install deb wheel docs bench lint tidy clean configured
 .PHONY: test-sanitize test-neon test-slurm test-docs test-packages
@@ -72,11 +75,12 @@ tidy: configured
 	@$(need) lint
 	python3 scripts/tidy.py $(BUILD)
 
+# The sanitizers make GCC warn falsely, and do not see into NVRTC.
 test-sanitize:
 	@$(need) build
-	$(configure) -B $(BUILD)-san -DRANKLE_SANITIZE=ON
+	$(configure) -B $(BUILD)-san -DRANKLE_SANITIZE=ON -DRANKLE_WERROR=OFF
 	cmake --build $(BUILD)-san --target c_tests
-	$(ctest) $(BUILD)-san
+	$(ctest) $(BUILD)-san --exclude-regex nvrtc
 
 test-neon:
 	@$(need) build cross

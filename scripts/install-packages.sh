@@ -11,7 +11,7 @@ declare -A groups=(
     [deb]="dpkg-dev file"
     [cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [bench]="g++ libblis-dev libdnnl-dev time"
-    [slurm]="iproute2 munge slurm-wlm"
+    [slurm]="iproute2 munge slurm-client slurmctld slurmd strace"
     [ci]="ccache pocl-opencl-icd"
 )
 

@@ -1,5 +1,5 @@
 #!/bin/bash
-# with-slurm.sh COMMAND...: runs COMMAND beside a real one-node Slurm, from Debian's slurm-wlm and munge.
+# with-slurm.sh COMMAND...: runs COMMAND beside a real one-node Slurm, from Debian's packages.
 #
 # Everything runs in new network, host-name and process namespaces: loopback is the only interface there, and
 # the kernel ends every daemon when this script ends, however it ends. No system configuration is read or
@@ -7,10 +7,6 @@
 set -euo pipefail
 
 if [[ ${1:-} != --inside ]]; then
-    for program in munged mungekey slurmctld slurmd sbatch unshare ip ss; do
-        command -v $program >/dev/null ||
-            { echo "$program is missing: apt-get install slurm-wlm munge iproute2" >&2 && exit 1; }
-    done
     state=$(mktemp -d /tmp/rankle-slurm-XXXXXX)
     trap 'rm -rf "$state"' EXIT
     unshare --net --uts --pid --fork --kill-child --mount-proc "$0" --inside "$state" "$@"
@@ -18,7 +14,7 @@ if [[ ${1:-} != --inside ]]; then
 fi
 state=$2
 shift 2
-trap '(($? == 0)) || tail -n 20 "$state"/*.log >&2' EXIT
+trap '(($? == 0)) || tail -n 5 "$state"/{controller,node}.log >&2' EXIT
 
 hostname localhost
 ip link set lo up
