@@ -19,6 +19,8 @@ class Job:
     """A command's options and its data. For an array, `keywords` also hold its texts and key."""
 
     def __init__(self, command: str, keywords: dict[str, Value], data: Any, *inputs: object) -> None:
+        if isinstance(data, list | tuple) and data and all(map(is_path, data)):
+            inputs, data = (*data, *inputs), ",".join(map(os.fsdecode, data))
         self._data: Any = data
         if not (data is None or is_path(data) or isinstance(data, Traces)):
             fields: dict[str, Any] = {name: keywords.pop(name) for name in FIELD_KEYWORDS if name in keywords}

@@ -6,7 +6,7 @@ import functools
 import inspect
 import os
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -68,14 +68,28 @@ def _texts(value: Any, kind: int) -> list[str]:
     return [_spell(item) for item in value]
 
 
+def _from_hex(text: str, name: str) -> bytes:
+    try:
+        return bytes.fromhex(text.lower().removeprefix("0x"))
+    except ValueError:
+        raise UsageError(f"{name} has '{text}', which is not bytes in hex") from None
+
+
+def _stack(rows: Sequence[bytes], name: str) -> Array:
+    if len(widths := sorted(set(map(len, rows)))) > 1:
+        raise UsageError(f"{name} has rows of {widths[0]} and of {widths[-1]} bytes")
+    return np.frombuffer(b"".join(rows), np.uint8)
+
+
 def as_bytes(value: Any, name: str) -> Array:
-    """Hex, bytes or integers as uint8, with no copy if they are that already."""
-    if isinstance(value, str):
-        try:
-            value = bytes.fromhex(value.lower().removeprefix("0x"))
-        except ValueError:
-            raise UsageError(f"{name} is '{value}', which is not bytes in hex") from None
-    array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else np.asarray(value)
+    """Hex, bytes or integers, or rows of them, as uint8; with no copy if they are that already."""
+    array = np.asarray(value)
+    if array.dtype.kind == "U":
+        rows = [_from_hex(text, name) for text in array.ravel().tolist()]
+        array = _stack(rows, name).reshape(*array.shape, -1)
+    elif array.dtype.kind == "S":
+        rows = list(value) if isinstance(value, list | tuple) else [array.tobytes()]  # NumPy pads short rows
+        array = _stack(rows, name).reshape(*array.shape, -1)
     if array.dtype.kind not in "iuf":
         raise UsageError(f"{name} holds {array.dtype}; give numbers from 0 to 255")
     with np.errstate(invalid="ignore"):

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+from collections.abc import Sequence
 from ctypes import c_size_t
 from typing import Any, Literal
 
@@ -60,7 +61,7 @@ def _as_field(value: Bytes, name: str) -> Array:
     """A row of bytes for each trace; a single key is one row."""
     array = as_bytes(value, name)
     if array.ndim == 1:
-        return array[:, None] if name in ("labels", "masks") else array[None]
+        return array[None] if name == "key" else array[:, None]
     if array.ndim != 2:
         raise UsageError(f"{name} must have a row for each trace, not the shape {array.shape}")
     return array
@@ -180,5 +181,5 @@ class Traces:
         return f"<Traces {self.name}: {self.shape[0]} x {self.shape[1]} {self.dtype}{fields}>"
 
 
-Data = Traces | PathLike | ArrayLike
+Data = Traces | PathLike | Sequence[PathLike] | ArrayLike
 FIELD_KEYWORDS = _FIELDS[:-1]

@@ -55,6 +55,19 @@ def test_a_key_may_be_spelt_in_many_ways_and_its_view_outlives_the_set(key):
     assert not keys.flags.writeable
 
 
+@pytest.mark.parametrize("spell", [bytes, bytearray, lambda row: bytes(row).hex()])
+def test_texts_may_be_a_list_of_rows(spell):
+    texts = np.arange(64, dtype=np.uint8).reshape(4, 16)[:, ::-1]  # the first ends in a zero
+    np.testing.assert_array_equal(rk.Traces(SAMPLES, plaintext=list(map(spell, texts))).plaintext, texts)
+
+
+def test_a_list_of_files_is_one_set(tmp_path):
+    paths = [tmp_path / "a.npy", tmp_path / "b.npy"]
+    for path in paths:
+        np.save(path, SAMPLES)
+    assert rk.info(paths).n_traces == 8
+
+
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
@@ -63,6 +76,12 @@ def test_a_key_may_be_spelt_in_many_ways_and_its_view_outlives_the_set(key):
         (lambda: rk.Traces(SAMPLES, key=[256] * 16), rk.UsageError, "holds 256"),
         (lambda: rk.Traces(SAMPLES, key=[0.5] * 16), rk.UsageError, "holds 0.5"),
         (lambda: rk.Traces(SAMPLES, key="xyz"), rk.UsageError, "hex"),
+        (
+            lambda: rk.Traces(SAMPLES, key=[bytes(16)] * 3 + [bytes(15)]),
+            rk.UsageError,
+            "rows of 15 and of 16",
+        ),
+        (lambda: rk.Traces(SAMPLES, plaintext=range(4)), rk.DataError, "1 byte"),
         (lambda: rk.leakage("absent.h5"), rk.Error, "absent.h5"),
         (lambda: rk.train(SAMPLES, epoch=3), rk.UsageError, "did you mean 'epochs'"),
         (lambda: rk.train(SAMPLES, byte=16), rk.UsageError, "16"),
