@@ -13,8 +13,7 @@ typedef struct {
 
 const rk_gpu_device *rk_gpu_get(void);
 
-/* Memory. Blocks are cut from a few large buffers, since one launch can reach only the buffers that it names.
- */
+/* Memory. Blocks are cut from a few large buffers, since a launch reaches only the buffers that it names. */
 typedef struct rk_gpu_block {
     void *buffer;
     size_t offset, size; /* bytes, in whole grains */

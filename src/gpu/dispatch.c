@@ -108,8 +108,8 @@ static rk_status run_slice(const rk_gpu_request *own, slice *s) {
     rk_gpu_grid grid = {own->kernel, own->workspace->buffer,    own->traces->buffer, all,
                         s->n_jobs,   device->hardware.n_threads};
     rk_status launched = spread ? launch_spread(own, s, grid) : device->driver->launch(own->queue, &grid);
-    rk_status finished =
-        device->driver->finish(own->queue); /* even after a failure: memory is about to be reused */
+    /* Even after a failure: memory is about to be reused. */
+    rk_status finished = device->driver->finish(own->queue);
     return launched != RK_OK ? launched : finished;
 }
 
@@ -163,5 +163,6 @@ rk_status rk_gpu_run(const rk_gpu_request *request) {
     hand_over(&own);
     pthread_mutex_unlock(&lock);
     pthread_cond_destroy(&own.wake);
+    /* NOLINTNEXTLINE(clang-analyzer-core.StackAddressEscape): settle has taken `own` off the queue */
     return own.status == RK_OK ? RK_OK : RK_FAIL(own.status, "%s", own.error);
 }

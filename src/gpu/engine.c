@@ -106,8 +106,7 @@ static rk_gpu_job training_job(const gpu_engine *e, const rk_rivals *rivals, siz
                         .middle = (float)rk_mean_class(rivals->model)};
 }
 
-/* Takes as many steps from row `first` on as one job holds, and adds their losses, weighted by their sizes.
- */
+/* Takes the steps from row `first` on that one job holds, and adds their losses, weighted by their sizes. */
 static rk_status train_job(gpu_engine *e, const rk_steps *steps, const loan *l, size_t first, double *total) {
     size_t batch = e->program.batch, n_rows = rk_min(e->program.max_rows, steps->n_rows - first);
     size_t n_steps = rk_ceil_div(n_rows, batch);

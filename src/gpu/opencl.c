@@ -196,8 +196,8 @@ static int enqueue(void *queue, const rk_gpu_grid *grid) {
 }
 
 static rk_status launch(void *queue, const rk_gpu_grid *grid) {
-    static pthread_mutex_t lock =
-        PTHREAD_MUTEX_INITIALIZER; /* arguments belong to the kernel, which is shared */
+    /* Arguments belong to the kernel, which is shared. */
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
     int result = enqueue(queue, grid);
     pthread_mutex_unlock(&lock);

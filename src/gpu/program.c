@@ -3,6 +3,7 @@
 #include "gpu/job.h"
 #include "gpu/terms.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
@@ -57,6 +58,7 @@ static rk_term plan_forward(rk_gpu_plan *plan, const rk_net *net, rk_gpu_node *n
     rk_term term = rk_term_define(plan, "gather SCALING=f%d LENGTH=%zuU INT8=%d UINT8=%d INT16=%d UINT16=%d",
                                   scaling, net->n_samples, RK_INT8, RK_UINT8, RK_INT16, RK_UINT16);
     plan->terms[term].cost = MAX_INLINE_COST / 2;
+    assert(net->n_layers > 0);
     for (size_t i = 0; i < net->n_layers; i++) {
         const rk_layer *layer = &net->layers[i];
         nodes[i] = (rk_gpu_node){layer, affordable(plan, term, layer->in)};

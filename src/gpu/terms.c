@@ -113,8 +113,7 @@ rk_term rk_term_log_sum(rk_gpu_plan *plan, rk_term term, rk_extent rows, size_t 
 
 rk_term rk_term_multiply(rk_gpu_plan *plan, rk_term_product p) {
     size_t n_rows = rk_gpu_plan_most(plan, p.rows), depth = rk_gpu_plan_most(plan, p.depth);
-    /* Large tiles load less, but leave fewer items. A right side that is computed gains nothing from width.
-     */
+    /* Large tiles load less, but leave fewer items. A computed right side gains nothing from width. */
     size_t side = rk_product(n_rows * p.n_columns, depth) >= 1 << 26 ? 8 : 5;
     size_t row_tiles = rk_ceil_div(n_rows, side), tile_rows = rk_ceil_div(n_rows, row_tiles);
     size_t column_tiles = rk_ceil_div(p.n_columns, plan->terms[p.right].n_parts == 1 ? side : 1);

@@ -8,7 +8,7 @@
 rk_term rk_term_at(rk_gpu_plan *plan, size_t at, size_t n_columns);
 
 /* An array from its element `skip` on, with another number of columns. */
-rk_term rk_term_view(rk_gpu_plan *plan, rk_term array, size_t skip, size_t n_columns);
+rk_term rk_term_view(rk_gpu_plan *plan, rk_term whole, size_t skip, size_t n_columns);
 
 /* An array with the term's values, that takes one load to read; the term itself if it is one. */
 rk_term rk_term_store(rk_gpu_plan *plan, rk_term term, rk_extent rows, size_t n_columns);

@@ -11,8 +11,8 @@ static void change_layout(size_t repeat) {
 }
 
 int main(int argc, char **argv) {
-    setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable",
-           0); /* the cases are tiny: compiling is all the time */
+    /* The cases are tiny: compiling is all the time. */
+    setenv("POCL_EXTRA_BUILD_FLAGS", "-cl-opt-disable", 0);
     require_gpu();
     engine_subject gpu = {rk_gpu_engine_create, .n_random_cases = 4, .vary = change_layout};
     return check_engine(&gpu, argc > 1 ? argv[1] : NULL) > 0;
