@@ -28,6 +28,12 @@ typedef struct {
     size_t hex_rows;
 } table;
 
+static rk_store store_for(double value, unsigned style) {
+    if (value >= INT16_MIN && value <= INT16_MAX && value == (int16_t)value)
+        return value >= INT8_MIN && value <= INT8_MAX ? RK_STORE_INT8 : RK_STORE_INT16;
+    return style & RK_WROTE_DOUBLE ? RK_STORE_FLOAT64 : RK_STORE_FLOAT32;
+}
+
 static rk_status parse_number(table *job, size_t c, double *value) {
     rk_cell cell = job->lines.cells[c];
     unsigned style = 0;
@@ -38,7 +44,7 @@ static rk_status parse_number(table *job, size_t c, double *value) {
     if ((job->style & RK_WROTE_POINT) && (job->style & RK_WROTE_COMMA))
         return rk_lines_refuse(&job->lines, c,
                                "so the file has both decimal points and commas; write one kind");
-    rk_store store = rk_store_for(*value, cell.length);
+    rk_store store = store_for(*value, style);
     job->store = store > job->store ? store : job->store;
     return RK_OK;
 }

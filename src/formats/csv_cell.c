@@ -31,6 +31,12 @@ static void plain_digits(rk_cell cell, char text[LONGEST_NUMBER]) {
     *text = '\0';
 }
 
+/* `digits` is the number as written, less its sign, mark and exponent, so value / digits is its last place.
+ */
+static unsigned precision_of(double value, double digits) {
+    return fabs((float)value - value) * digits > 0.75 * fabs(value) ? RK_WROTE_DOUBLE : 0;
+}
+
 static bool parse_slowly(rk_cell cell, double *value, unsigned *style) {
     char text[LONGEST_NUMBER], *end;
     if (cell.length >= sizeof text)
@@ -41,8 +47,10 @@ static bool parse_slowly(rk_cell cell, double *value, unsigned *style) {
     if (comma)
         *comma = '.';
     *value = rk_strtod(text, &end);
-    if (!*end && mark)
-        *style |= mark | RK_WROTE_FRACTION;
+    double digits = 0;
+    for (const char *at = text; *at && (*at | 0x20) != 'e'; at++)
+        digits = isdigit((unsigned char)*at) ? 10 * digits + (*at - '0') : digits;
+    *style |= precision_of(*value, digits) | (mark ? mark | RK_WROTE_FRACTION : 0);
     return *text && !*end;
 }
 
@@ -50,8 +58,10 @@ static bool parse_slowly(rk_cell cell, double *value, unsigned *style) {
 static double scale_down(uint64_t digits, size_t power) {
     static const double tens[] = {1,    1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                   1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    if (digits == 0 || (digits >> 53 == 0 && power <= EXACT_POWER))
-        return digits ? (double)digits / tens[power] : 0;
+    if (power == 0 || digits == 0)
+        return (double)digits;
+    if (digits >> 53 == 0 && power <= EXACT_POWER)
+        return (double)digits / tens[power];
     /* 10^power is 2^power * 5^power. The quotient has ten bits more than a double; its last stands for the
      * remainder. */
     uint64_t fives = 1;
@@ -75,7 +85,8 @@ static bool scan_exponent(const char *at, const char *end, ptrdiff_t *exponent) 
 
 bool rk_cell_number(rk_cell cell, double *value, unsigned *style) {
     bool negative = cell.length && *cell.text == '-';
-    const char *first = cell.text + negative, *end = cell.text + cell.length, *mark = NULL, *at = first;
+    const char *first = cell.text + (negative || (cell.length && *cell.text == '+')),
+               *end = cell.text + cell.length, *mark = NULL, *at = first;
     uint64_t digits = 0;
     for (; at < end; at++) {
         if (*at >= '0' && *at <= '9' && digits < UINT64_MAX / 10)
@@ -91,7 +102,8 @@ bool rk_cell_number(rk_cell cell, double *value, unsigned *style) {
     ptrdiff_t power = (mark ? at - mark - 1 : 0) - exponent;
     if (power < 0 || power > HIGHEST_POWER)
         return parse_slowly(cell, value, style);
-    *value = (negative ? -1 : 1) * scale_down(digits, (size_t)power);
+    *value = (1 - 2 * (int)negative) * scale_down(digits, (size_t)power);
+    *style |= precision_of(*value, (double)digits);
     if (!mark) {
         *style |= RK_WROTE_WHOLE;
         return true;

@@ -16,7 +16,8 @@ enum {
     RK_WROTE_WHOLE = 1,
     RK_WROTE_POINT = 2,
     RK_WROTE_COMMA = 4,
-    RK_WROTE_FRACTION = 8 /* with a mark that cannot be one of thousands, as that of "1,234" can */
+    RK_WROTE_FRACTION = 8, /* with a mark that cannot be one of thousands, as that of "1,234" can */
+    RK_WROTE_DOUBLE = 16   /* with digits that float32 would lose */
 };
 
 /* Takes a decimal point or comma. Adds to `style`. */

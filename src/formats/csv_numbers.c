@@ -1,19 +1,8 @@
 #include "formats/csv_numbers.h"
 
-#include <math.h>
 #include <string.h>
 
-enum { FLOAT32_CHARACTERS = 15 }; /* "-1.23456789e-05" */
-
 static const rk_element elements[RK_N_STORES] = {{'i', 1}, {'i', 2}, {'f', 4}, {'f', 8}};
-
-rk_store rk_store_for(double value, size_t length) {
-    if (value >= INT16_MIN && value <= INT16_MAX && value == (int16_t)value)
-        return value >= INT8_MIN && value <= INT8_MAX ? RK_STORE_INT8 : RK_STORE_INT16;
-    if ((float)value == value || isnan(value))
-        return RK_STORE_FLOAT32;
-    return length > FLOAT32_CHARACTERS || fabs(value) > 0x1p24 ? RK_STORE_FLOAT64 : RK_STORE_FLOAT32;
-}
 
 static void put(char *out, size_t at, rk_store store, double value) {
     if (store == RK_STORE_INT8)

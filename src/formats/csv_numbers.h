@@ -17,9 +17,6 @@ typedef struct {
     } runs[RK_N_STORES];
 } rk_numbers;
 
-/* The type for a value that was written with this many characters. */
-rk_store rk_store_for(double value, size_t length);
-
 /* Adds `n_rows` rows that `store` can hold. It overwrites `values`. */
 rk_status rk_numbers_append(rk_numbers *numbers, double *values, size_t n_rows, rk_store store);
 

@@ -58,6 +58,7 @@ static bool holds_weights(const rk_traces *traces) {
     return traces->n_traces >= 10;
 }
 
+/* The traces say no more of such a value than its weight, so a model of all 256 learns the weights. */
 static uint8_t value_of_weight(rk_random *random, int weight) {
     uint8_t value;
     do
@@ -69,7 +70,7 @@ static uint8_t value_of_weight(rk_random *random, int weight) {
 static rk_status label_from_labels(const rk_traces *traces, rk_arena *arena, const rk_target *target,
                                    size_t byte, const rk_leakage_model *model, rk_labelling *labelling) {
     bool weights = holds_weights(traces);
-    if (weights && strcmp(model->name, "hw") != 0)
+    if (weights && model->n_classes == 2)
         return RK_FAIL(RK_ERROR_DATA, "%s has only labels, and they are Hamming weights; use --leakage hw",
                        traces->name);
     size_t n = traces->n_traces;

@@ -61,10 +61,11 @@ static void drop_withheld_key(rk_traces *view, const rk_options *options, uint8_
 
 /* With no plaintext only the labels can tell that "the key" is that of the last round, as AES_HD's is. */
 static rk_status unwind_round_key(rk_traces *view, const rk_options *options) {
-    if (view->fields[RK_FIELD_PLAINTEXT] || view->widths[RK_FIELD_KEY] != 16 || !rk_traces_key_fixed(view))
+    const uint8_t *given = view->fields[RK_FIELD_KEY];
+    if (!given || view->widths[RK_FIELD_KEY] != 16 || view->fields[RK_FIELD_PLAINTEXT] ||
+        !rk_traces_key_fixed(view))
         return RK_OK;
     rk_label_source source = rk_traces_label_source(view);
-    const uint8_t *given = view->fields[RK_FIELD_KEY];
     rk_aes_schedule schedule;
     rk_aes_expand(given, 16, &schedule);
     if (!source.target || given[source.byte] != source.key ||

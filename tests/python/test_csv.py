@@ -75,6 +75,12 @@ def test_numbers_round_as_python_rounds_them(rankle, tmp_path):
     assert found.tolist() == [[float(cell) for cell in cells]]
 
 
+@pytest.mark.parametrize("cell", ["1000000.01", "16777217", "1.00000001e6", "0.123456789"])
+def test_digits_beyond_float32_are_kept(rankle, tmp_path, cell):
+    (tmp_path / "set.csv").write_text(f"{cell},0.5\n")
+    assert read_back(rankle, tmp_path, tmp_path / "set.csv")["traces"].tolist() == [[float(cell), 0.5]]
+
+
 def test_a_scope_file_for_each_trace(rankle, tmp_path):
     for i, samples in enumerate(CAPTURE.traces):
         rows = [[f"{t * 2e-9}", f"{x:.3f}"] for t, x in enumerate(samples)]
