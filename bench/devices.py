@@ -1,7 +1,6 @@
 """Small simulated devices that test an evaluation's verdicts, and the limits of its closed forms.
 
-Each leaks in some clock cycles of a noisy trace. Only the `text` devices leak all 16 bytes; the others leak
-the S-box output of byte 2.
+Each leaks in some clock cycles of a noisy trace. The value is the S-box output of byte 2.
 """
 
 from pathlib import Path
@@ -25,6 +24,7 @@ KINDS = {
     "gain-drift": "the value, under a gain that drifts by 30%",
     "jitter": "the value, with cycles that each run up to 3 samples late",
     "masked-jitter": "two shares, with the same jitter",
+    "masked-and-text": "two shares of the value, and plaintext byte 2 in the clear",
 }
 
 
@@ -43,7 +43,8 @@ def leak_events(kind: str, plaintext: Any, value: Any, rng: np.random.Generator)
     if kind.startswith("masked"):
         mask = rng.integers(256, size=len(value), dtype=np.uint8)
         masked = mask ^ (plaintext[:, 2] if kind == "masked-text" else value)
-        return [1.2 * linear(share) for share in (mask, masked, mask, masked)]
+        clear = [plaintext[:, 2]] if kind == "masked-and-text" else []
+        return [1.2 * linear(share) for share in (mask, masked, mask, masked, *clear)]
     if kind == "non-linear":
         products = (BITS * np.roll(BITS, 1, axis=1))[value]
         return [products @ rng.normal(0, 1.2, 8) + 0.1 * linear(value) for _ in range(3)]

@@ -3,7 +3,7 @@
 
     evaluate.py oracle   [--seeds 11-15]   traces_to_key over the oracle's, on make_benchmark.py's sets
     evaluate.py hard     [--seeds 11-13]   devices that the closed forms do not describe
-    evaluate.py verdicts [--seeds 1-20]    one-key devices, with and without a leak of the key
+    evaluate.py verdicts [--seeds 11-30]   one-key devices, with and without a leak of the key
     evaluate.py measured --data FOLDER     the measured sets
 
 Seeds 1 to 3 were used to develop the method. Options after `--` go to `rankle evaluate`.
@@ -23,7 +23,7 @@ from typing import Any
 
 import h5py
 import numpy as np
-from devices import KINDS, write_device
+from devices import write_device
 
 HERE = Path(__file__).resolve().parent
 
@@ -34,6 +34,16 @@ ORACLE_SETS = {
     "masked10k": (["masked", "--profiling=10000"], "sbox", 2),
     "masked-noisy": (["masked-noisy"], "sbox", 2),
     "masked-desync100": (["masked", "--desync=100"], "sbox", 2),
+}
+
+# a kind of devices.py: its profiling traces, the bytes
+ONE_KEY_SETS = {
+    "noise": (5000, "all"),
+    "text": (5000, "all"),
+    "text-bits": (5000, "0,1,2,3"),
+    "masked-text": (10000, "2"),
+    "masked": (10000, "2"),
+    "masked-and-text": (10000, "2"),
 }
 
 
@@ -112,13 +122,11 @@ def hard(bench: Bench) -> None:
 
 def verdicts(bench: Bench) -> None:
     path = bench.folder / "device.h5"
-    for kind in bench.chosen(["noise", *(kind for kind in KINDS if "text" in kind), "plain", "masked"]):
+    for kind in bench.chosen(ONE_KEY_SETS):
         runs, each = Counter[str](), Counter[str]()
         for seed in bench.seeds:
-            write_device(path, kind, seed, n_profiling=10000, n_attack=2000, one_key=True)
-            result = bench.evaluate(
-                path, *(["--byte", 2] if kind.startswith("masked") or kind == "plain" else [])
-            )
+            write_device(path, kind, seed, ONE_KEY_SETS[kind][0], n_attack=2000, one_key=True)
+            result = bench.evaluate(path, "--byte", ONE_KEY_SETS[kind][1])
             runs[result["verdict"]] += 1
             each.update(byte["verdict"] for byte in result["bytes"])
         print(f"{kind}: runs {dict(runs)}, bytes {dict(each)}", flush=True)
@@ -161,7 +169,7 @@ def main() -> None:
     args = parser.parse_args(words[:cut], argparse.Namespace(options=words[cut + 1 :]))
     if args.part == "measured" and not args.data:
         parser.error("measured needs --data")
-    args.seeds = args.seeds or {"hard": "11-13", "verdicts": "1-20"}.get(args.part, "11-15")
+    args.seeds = args.seeds or {"hard": "11-13", "verdicts": "11-30"}.get(args.part, "11-15")
     with tempfile.TemporaryDirectory() as folder:
         parts[args.part](Bench(args, Path(folder)))
 

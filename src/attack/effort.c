@@ -27,26 +27,3 @@ rk_status rk_effort_sample(const float *scores, const rk_rivals *rivals, size_t 
     rk_arena_free(&arena);
     return status;
 }
-
-void rk_effort_subsets(const float *scores, const rk_rivals *rivals, size_t q, double *mean,
-                       double *variance) {
-    rk_scores surveyed;
-    rk_scores_survey(scores, rivals, &surveyed);
-    q = rk_max(rk_min(q, rivals->n_traces), 1);
-    size_t n_subsets = rivals->n_traces / q;
-    double sum = 0, squares = 0;
-    for (size_t subset = 0; subset < n_subsets; subset++) {
-        double totals[RK_N_VALUES] = {0};
-        float by_offset[RK_N_VALUES];
-        for (size_t i = subset * q; i < (subset + 1) * q; i++) {
-            rk_scores_by_offset(&surveyed, i, by_offset);
-            for (size_t e = 0; e < RK_N_VALUES; e++)
-                totals[e] += by_offset[e];
-        }
-        double rank = rk_rank_of(totals, 0);
-        sum += rank;
-        squares += rank * rank;
-    }
-    *mean = sum / (double)n_subsets;
-    *variance = fmax(squares / (double)n_subsets - *mean * *mean, 0);
-}

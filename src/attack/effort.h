@@ -20,8 +20,4 @@ typedef struct {
 rk_status rk_effort_sample(const float *scores, const rk_rivals *rivals, size_t n_orders, uint64_t seed,
                            rk_pool *pool, rk_effort *effort);
 
-/* The mean and variance of the key's rank over consecutive, disjoint subsets of q traces (at most all). */
-void rk_effort_subsets(const float *scores, const rk_rivals *rivals, size_t q, double *mean,
-                       double *variance);
-
 #endif

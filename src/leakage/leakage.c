@@ -63,6 +63,8 @@ static rk_status guess_keys(measuring *job) {
     RK_TRY(rk_cpa_measure(job->traces, job->cpas, job->leakage->n_bytes, job->options, job->pool, NULL));
     for (size_t j = 0; j < job->leakage->n_bytes; j++) {
         rk_rivals *rivals = &job->cpas[j].rivals;
+        if (job->labellings[j].key_bytes) /* from labels */
+            continue;
         job->bytes[j].best_guess = (int)rk_peak(job->cpas[j].peaks, RK_N_VALUES);
         uint8_t *a = RK_NEW(&job->scratch, uint8_t, rivals->n_traces);
         RK_TRY(rk_arena_check(&job->scratch));
@@ -195,7 +197,9 @@ static rk_status label_bytes(measuring *job) {
 static rk_status measure(measuring *job) {
     RK_TRY(choose_target(job));
     RK_TRY(label_bytes(job));
-    bool known = job->labellings[0].key_bytes != NULL;
+    bool known = true;
+    for (size_t j = 0; j < job->leakage->n_bytes; j++)
+        known &= job->labellings[j].key_bytes != NULL;
     if (!known)
         RK_TRY(guess_keys(job));
     rk_leakage *leakage = job->leakage;

@@ -88,41 +88,68 @@ static rk_status key_leads(const looking *look, const rk_rivals *rivals, size_t 
     return status;
 }
 
+/* What one look shows of each byte of each target. */
+typedef struct {
+    size_t n_bytes, bytes[16];
+    rk_rivals *rivals;
+    bool *may_be_text; /* so few keys are known that the SNR could be the text's own */
+    peak *peaks;
+    double ceiling;
+} showing;
+
+static bool has_few_keys(const rk_labelling *labelling) {
+    bool seen[RK_N_VALUES] = {0};
+    for (size_t i = 0; i < labelling->rivals.n_traces; i++)
+        seen[labelling->key_bytes[i]] = true;
+    return rk_keys_are_few(seen);
+}
+
+/* The arrays receive [n_targets][n_bytes]. */
+static rk_status look_at_targets(looking *look, const rk_target *const *targets, size_t n_targets,
+                                 showing *shown) {
+    size_t n = n_targets * shown->n_bytes;
+    rk_variable *variables = RK_NEW(&look->arena, rk_variable, n);
+    shown->rivals = RK_NEW(&look->arena, rk_rivals, n);
+    shown->may_be_text = RK_NEW(&look->arena, bool, n);
+    shown->peaks = RK_NEW(&look->arena, peak, n);
+    RK_TRY(rk_arena_check(&look->arena));
+    bool known = true;
+    for (size_t i = 0; i < n; i++) {
+        rk_labelling labelling;
+        RK_TRY(rk_traces_label(look->traces, &look->arena, targets[i / shown->n_bytes],
+                               shown->bytes[i % shown->n_bytes], rk_leakage_model_find("hw"), false,
+                               &labelling));
+        known &= labelling.key_bytes != NULL;
+        shown->may_be_text[i] = known && has_few_keys(&labelling);
+        shown->rivals[i] = labelling.rivals;
+        variables[i] =
+            rk_variable_of_values(&look->arena, &labelling.rivals, labelling.rivals.model, NULL, 0);
+    }
+    shown->ceiling = rk_noise_ceiling((double)look->traces->n_samples * (double)n * (known ? 1 : 512));
+    return known ? find_snr_peaks(look, variables, n, shown->peaks)
+                 : find_guess_peaks(look, shown->rivals, n, shown->peaks);
+}
+
 /* `lead` receives the chosen target's mean strength over the ceiling of noise. */
 static rk_status compare_targets(looking *look, uint16_t set, rk_survey *best, double *lead) {
     const rk_target *targets[RK_N_TARGETS];
-    size_t bytes[16], n_bytes = rk_list_bytes(set, bytes);
-    size_t n_targets = rk_list_targets(look->traces, look->options, targets), n = n_targets * n_bytes;
-    rk_rivals rivals[16 * RK_N_TARGETS];
-    rk_variable variables[16 * RK_N_TARGETS];
-    bool known = true, few_keys[16 * RK_N_TARGETS];
-    for (size_t i = 0; i < n; i++) {
-        rk_labelling labelling;
-        RK_TRY(rk_traces_label(look->traces, &look->arena, targets[i / n_bytes], bytes[i % n_bytes],
-                               rk_leakage_model_find("hw"), false, &labelling));
-        known &= labelling.key_bytes != NULL;
-        bool seen[RK_N_VALUES] = {0};
-        for (size_t t = 0; known && t < look->traces->n_traces; t++)
-            seen[labelling.key_bytes[t]] = true;
-        few_keys[i] = rk_keys_are_few(seen);
-        rivals[i] = labelling.rivals;
-        variables[i] = rk_variable_of_values(&look->arena, &rivals[i], rivals[i].model, NULL, 0);
-    }
-    peak peaks[16 * RK_N_TARGETS] = {{0}};
-    RK_TRY(known ? find_snr_peaks(look, variables, n, peaks) : find_guess_peaks(look, rivals, n, peaks));
-    double ceiling = rk_noise_ceiling((double)look->traces->n_samples * (double)n * (known ? 1 : 512));
+    showing shown;
+    shown.n_bytes = rk_list_bytes(set, shown.bytes);
+    size_t n_targets = rk_list_targets(look->traces, look->options, targets);
+    RK_TRY(look_at_targets(look, targets, n_targets, &shown));
     *best = (rk_survey){0};
     *lead = 0;
-    for (size_t t = 0; t < n_targets; t++) {
+    for (size_t t = 0, i = 0; t < n_targets; t++) {
         rk_survey found = {targets[t]};
         double strength = 0;
-        for (size_t i = t * n_bytes; i < (t + 1) * n_bytes; i++) {
-            bool leaks = peaks[i].deviations > ceiling, leads = leaks;
-            if (leaks && known && few_keys[i])
-                RK_TRY(key_leads(look, &rivals[i], peaks[i].sample, &leads));
-            found.proven |= (uint16_t)(leads << bytes[i % n_bytes]);
-            if (leaks) /* what is not proven only breaks ties */
-                strength += (leads ? 1 : 1e-6) * peaks[i].deviations / ceiling / (double)n_bytes;
+        for (size_t j = 0; j < shown.n_bytes; j++, i++) {
+            double height = shown.peaks[i].deviations / shown.ceiling;
+            bool leads = height > 1;
+            if (leads && shown.may_be_text[i])
+                RK_TRY(key_leads(look, &shown.rivals[i], shown.peaks[i].sample, &leads));
+            found.proven |= (uint16_t)(leads << shown.bytes[j]);
+            if (height > 1) /* what is not proven only breaks ties */
+                strength += (leads ? 1 : 1e-6) * height / (double)shown.n_bytes;
         }
         if (strength > *lead) {
             *lead = strength;

@@ -30,18 +30,41 @@ const rk_model *rk_evaluation_model(const rk_evaluation *evaluation, size_t byte
     return NULL;
 }
 
+/* Labels stand for one byte of one target, which the texts may tell. */
+static rk_status adopt_labels(rk_study *study, size_t *byte) {
+    const rk_traces *training = study->raw[RK_TRAINING];
+    const rk_target *targets[RK_N_TARGETS];
+    rk_label_source own = rk_traces_label_source(training);
+    rk_label_source source = own.target ? own : rk_traces_label_source(study->attack);
+    bool has_texts = training->fields[RK_FIELD_PLAINTEXT] || training->fields[RK_FIELD_CIPHERTEXT];
+    rk_list_targets(training, study->options, targets);
+    study->target = source.target && !rk_options_given(study->options, "target") ? source.target : targets[0];
+    study->n_bytes = 1;
+    if (rk_options_given(study->options, "byte"))
+        RK_TRY(rk_options_one_byte(study->options, byte));
+    else if (source.target)
+        *byte = source.byte;
+    else if (has_texts)
+        return RK_FAIL(
+            RK_ERROR_DATA,
+            "%s has labels but no key, and its texts do not tell what they stand for; give --target "
+            "and --byte, or --key HEX",
+            training->name);
+    rk_study_note(study, own.target
+                             ? "The profiling set has labels but no key, so only their byte is evaluated."
+                             : "The profiling set has labels only, so one byte is evaluated, under "
+                               "simulated texts: the figures hold, but there is no key to find.");
+    return RK_OK;
+}
+
 static rk_status list_bytes(rk_study *study) {
     const rk_traces *training = study->raw[RK_TRAINING];
     size_t bytes[16];
     study->n_bytes = rk_list_bytes(rk_options_bytes(study->options, "byte"), bytes);
     study->labels_only = !training->fields[RK_FIELD_KEY] ||
                          (!training->fields[RK_FIELD_PLAINTEXT] && !training->fields[RK_FIELD_CIPHERTEXT]);
-    if (study->labels_only) {
-        study->n_bytes = 1;
-        rk_study_note(study,
-                      "The profiling set has labels only, so one byte is evaluated, under simulated texts: "
-                      "the figures hold, but there is no key to find.");
-    }
+    if (study->labels_only)
+        RK_TRY(adopt_labels(study, bytes));
     if (rk_options_flag(study->options, "use-masks") && !training->fields[RK_FIELD_MASKS])
         return RK_FAIL(RK_ERROR_DATA, "%s stores no masks; leave out --use-masks, or give --field masks=NAME",
                        training->name);
@@ -92,14 +115,19 @@ static rk_status compare_all_keys(rk_study *study) {
     return RK_OK;
 }
 
+/* Where only the shares pass, what leaks at first order is the text. Models that can read it must then go, as
+ * the control does not vouch for them. */
 static rk_status run_control(const rk_study *study, rk_byte_study *byte, const rk_site *site) {
     rk_labelled training = {site->aligned[RK_TRAINING], site->labellings[RK_TRAINING].rivals};
     rk_labelled validation = {site->aligned[RK_VALIDATION], site->labellings[RK_VALIDATION].rivals};
     rk_wrong_key_control *control = &byte->result->wrong_key;
     RK_TRY(rk_wrong_key_first_order(&training, study->options, study->pool, control));
-    if (!control->passed && site->second.n_samples &&
-        (rk_leaks_found(&site->second) || byte->result->order == 2))
+    if (!control->passed && (rk_leaks_found(&site->second) || rk_study_order(study, byte) == 2))
         RK_TRY(rk_wrong_key_second_order(&training, &validation, &site->second, study->pool, control));
+    byte->shares_only = control->passed && control->order == 2 && rk_leaks_found(&byte->first) &&
+                        !rk_options_given(study->options, "model");
+    if (byte->shares_only)
+        RK_TRY(rk_portfolio_combine(study, byte));
     byte->model->control = (rk_key_control){true, control->passed, control->correlation, control->tail_wrong};
     return RK_OK;
 }
@@ -107,10 +135,10 @@ static rk_status run_control(const rk_study *study, rk_byte_study *byte, const r
 static rk_status finish_byte(rk_study *study, rk_byte_study *byte) {
     rk_site site;
     rk_status status = rk_site_open(study, byte, study->options, study->pool, &site);
-    if (status == RK_OK)
-        status = rk_study_account_byte(study, byte, &site);
     if (status == RK_OK && byte->few_keys)
         status = run_control(study, byte, &site);
+    if (status == RK_OK)
+        status = rk_study_account_byte(study, byte, &site);
     rk_site_close(&site);
     return status;
 }
@@ -129,17 +157,17 @@ static rk_status fit_crosstalk(const rk_study *study, rk_arena *arena, rk_crosst
 
 static rk_status attack(rk_study *study, rk_attack_run **run) {
     rk_byte_scores scores[16];
+    for (size_t j = 0; j < study->n_bytes; j++) {
+        RK_TRY(finish_byte(study, &study->bytes[j]));
+        RK_TRY(rk_byte_scores_predict(&study->scratch, study->bytes[j].model, study->attack, study->options,
+                                      study->pool, &scores[j]));
+    }
     rk_crosstalk crosstalk = {0};
     rk_arena arena = {0};
     rk_status status =
         rk_bytes_give_key(study->n_bytes, study->options) ? fit_crosstalk(study, &arena, &crosstalk) : RK_OK;
     rk_arena_free(&arena);
     RK_TRY(status);
-    for (size_t j = 0; j < study->n_bytes; j++) {
-        RK_TRY(finish_byte(study, &study->bytes[j]));
-        RK_TRY(rk_byte_scores_predict(&study->scratch, study->bytes[j].model, study->attack, study->options,
-                                      study->pool, &scores[j]));
-    }
     return rk_attack_conclude(scores, study->n_bytes, crosstalk.helps ? &crosstalk : NULL, study->attack,
                               study->options, study->pool, run);
 }

@@ -57,7 +57,8 @@ typedef struct {
     /* The attack may then have another key, which a model that learnt the text would hide. */
     bool text_misleads;
 
-    bool probe; /* networks audition on it */
+    bool shares_only; /* other candidates may not join the model */
+    bool probe;       /* networks audition on it */
     size_t n_candidates;
     rk_candidate *candidates;
     rk_entrant entrants[RK_MAX_CANDIDATES]; /* one for each of those */
@@ -120,10 +121,13 @@ rk_candidate rk_portfolio_read(rk_arena *arena, const char *name, const json_t *
 /* Gives each byte its candidates and its model. */
 rk_status rk_portfolio_train(rk_study *study);
 
-/* Weighs a byte's candidates on the validation traces, and makes its model of them. */
+/* Weighs a byte's candidates on the validation traces, and makes its model of them, anew. */
 rk_status rk_portfolio_combine(const rk_study *study, rk_byte_study *byte);
 
 RK_PRINTF(2) void rk_study_note(rk_study *study, const char *format, ...);
+
+/* The lowest order at which a byte leaks, unless its share model tells far more; 0 if it shows no leak. */
+size_t rk_study_order(const rk_study *study, const rk_byte_study *byte);
 
 /* Fills in what profiling found for a byte; and, after the attack, all the rest. */
 rk_status rk_study_account_byte(rk_study *study, const rk_byte_study *byte, const rk_site *site);

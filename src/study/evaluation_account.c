@@ -106,9 +106,8 @@ static rk_status find_use(const rk_study *study, const rk_byte_study *byte, cons
     return status;
 }
 
-/* The lowest order at which it leaks, unless the share model tells far more. That model may also find shares
- * that no pair of samples shows. */
-static size_t find_order(const rk_study *study, const rk_byte_study *byte) {
+/* The share model may find shares that no pair of samples shows. */
+size_t rk_study_order(const rk_study *study, const rk_byte_study *byte) {
     double plain = 0, shared = 0;
     for (size_t c = 0; c < byte->n_candidates; c++)
         if (byte->entrants[c].kind->budget == 0 && !byte->candidates[c].error)
@@ -117,12 +116,12 @@ static size_t find_order(const rk_study *study, const rk_byte_study *byte) {
     bool first = rk_leaks_found(&byte->first);
     bool second = rk_leaks_found(&byte->second) ||
                   shared * (double)study->raw[RK_VALIDATION]->n_traces > RK_CHANCE_BITS;
-    return second && (!first || shared > (byte->proven ? 4 : 1) * plain) ? 2 : first;
+    return second && (!first || byte->shares_only || shared > (byte->proven ? 4 : 1) * plain) ? 2 : first;
 }
 
 rk_status rk_study_account_byte(rk_study *study, const rk_byte_study *byte, const rk_site *site) {
     rk_byte_evaluation *result = byte->result;
-    result->order = find_order(study, byte);
+    result->order = rk_study_order(study, byte);
     const rk_leaks *leaks = result->order == 2 ? &byte->second : &byte->first;
     result->strength = rk_leaks_strongest(leaks);
     list_ranges(study, leaks, result);

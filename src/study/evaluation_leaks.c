@@ -185,7 +185,7 @@ static const char *explain_target(const rk_study *study, bool proven, bool maske
     if (rk_options_given(study->options, "target"))
         return "It was given with --target.";
     if (study->labels_only)
-        return "The set has labels only, which are taken as its values.";
+        return "The labels are taken as its values.";
     if (proven)
         return "Its Hamming weight leaks most in the training traces.";
     if (masked)
@@ -205,11 +205,13 @@ static rk_status find_leaks(rk_study *study) {
         study->bytes[j] = (rk_byte_study){study->bytes[j].result};
         set |= (uint16_t)(1 << study->bytes[j].result->byte);
     }
-    rk_survey survey = {targets[0]};
-    if (study->labels_only)
+    rk_survey survey = {0};
+    if (study->labels_only) {
+        targets[0] = study->target;
         n_targets = 1;
-    else
+    } else {
         RK_TRY(rk_survey_targets(training, set, study->options, study->pool, &survey));
+    }
     bool masked = false;
     study->target = survey.target ? survey.target : targets[0];
     if (!survey.proven)

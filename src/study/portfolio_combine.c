@@ -82,7 +82,7 @@ static rk_status combine(combining *job, const rk_study *study, rk_byte_study *b
     size_t n_models = 0;
     for (size_t c = 0; c < byte->n_candidates; c++) {
         byte->candidates[c].weight = 0;
-        if (byte->candidates[c].error)
+        if (byte->candidates[c].error || (byte->shares_only && byte->entrants[c].kind->input != RK_ON_SHARES))
             continue;
         RK_TRY(rk_model_load(byte->entrants[c].path, &job->models[c]));
         job->chosen[0] = c;
@@ -106,6 +106,8 @@ static rk_status combine(combining *job, const rk_study *study, rk_byte_study *b
 }
 
 rk_status rk_portfolio_combine(const rk_study *study, rk_byte_study *byte) {
+    rk_model_free(byte->model);
+    byte->model = NULL;
     combining job = {.pool = study->pool};
     rk_status status = combine(&job, study, byte);
     for (size_t c = 0; c < RK_MAX_CANDIDATES; c++)

@@ -62,27 +62,11 @@ TEST(extreme_scores_get_a_walk_each) {
     }
 }
 
-TEST(subsets_give_the_mean_and_variance_of_their_ranks) {
-    rk_arena arena = {0};
-    rk_evidence evidence = device_measure(&arena, (test_device){"last-round", "hw", 11, N_TRACES, 0.3, 9, 3});
-    uint32_t rows[N_TRACES];
-    for (uint32_t i = 0; i < N_TRACES; i++)
-        rows[i] = i;
-    double first = plain_rank(&evidence, rows, 60), second = plain_rank(&evidence, rows + 60, 60), mean,
-           variance;
-    assert_true(first != second);
-    rk_effort_subsets(evidence.scores, &evidence.rivals, 60, &mean, &variance);
-    assert_near(mean, (first + second) / 2, 1e-12);
-    assert_near(variance, pow((first - second) / 2, 2), 1e-9);
-    rk_arena_free(&arena);
-}
-
 int main(void) {
     require_isa();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shared_walks_give_the_ranks_of_separate_attacks),
         cmocka_unit_test(extreme_scores_get_a_walk_each),
-        cmocka_unit_test(subsets_give_the_mean_and_variance_of_their_ranks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

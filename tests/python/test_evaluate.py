@@ -167,6 +167,32 @@ def test_a_device_under_one_key_passes_the_control(evaluate, device, kind, order
     assert byte["wrong_key"]["order"] == order
 
 
+def test_a_text_that_leaks_beside_the_shares_does_not_flatter_them(evaluate, device):
+    path = device("masked-and-text", 8000, 1000, one_key=True)
+    byte = evaluate(path, "--byte", 2, "--budget", 0.5, *QUICK)["bytes"][0]
+    assert byte["verdict"] == "recovered" and chosen(byte) <= {"shares", "shares-mlp"}
+    assert (
+        max(model["perceived_information"] for model in byte["candidates"])
+        > 2 * byte["perceived_information"]
+    )
+
+
+def test_labels_with_texts_name_their_byte(evaluate, simulate, tmp_path):
+    with h5py.File(simulate("hardware", 3000, 10, "--keys", "fixed", "--byte", 11, "--noise", 1)) as file:
+        part = file["Profiling_traces"]
+        np.savez(
+            tmp_path / "set.npz",
+            traces=part["traces"],
+            labels=part["labels"],
+            ciphertext=part["metadata"]["ciphertext"],
+        )
+    found = [
+        (byte["target"], byte["byte"], byte["verdict"])
+        for byte in evaluate(tmp_path / "set.npz", *CLOSED)["bytes"]
+    ]
+    assert found == [("last-round", 11, "recovered")]
+
+
 def test_labels_alone_give_figures_and_no_key(evaluate, simulate, tmp_path):
     with h5py.File(simulate("plain", 1000, 10)) as file:
         np.savez(
