@@ -40,3 +40,6 @@ foreach(library rankle_shared rankle_static)
   target_link_libraries(${library} PRIVATE ${core_libraries} ${format_libraries})
 endforeach()
 set_target_properties(rankle_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+
+# With a run path, conda's Python would load the system's libcrypto for us, but its own libssl for HDF5.
+set_target_properties(rankle_shared PROPERTIES BUILD_WITH_INSTALL_RPATH ON)

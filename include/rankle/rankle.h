@@ -9,6 +9,8 @@
 #include "rankle/dtype.h"
 #include "rankle/evaluate.h"
 #include "rankle/explain.h"
+#include "rankle/gpu.h"
+#include "rankle/info.h"
 #include "rankle/key.h"
 #include "rankle/leakage.h"
 #include "rankle/loss.h"

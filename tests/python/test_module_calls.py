@@ -62,9 +62,9 @@ def test_texts_may_be_a_list_of_rows(spell):
 
 
 def test_a_list_of_files_is_one_set(tmp_path):
-    paths = [tmp_path / "a.npy", tmp_path / "b.npy"]
+    paths = [tmp_path / "a.npz", tmp_path / "b.npz"]
     for path in paths:
-        np.save(path, SAMPLES)
+        np.savez(path, traces=SAMPLES)
     assert rk.info(paths).n_traces == 8
 
 
