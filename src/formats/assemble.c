@@ -119,7 +119,7 @@ static rk_status add_fields(assembly *job, rk_traces *traces) {
     RK_TRY(decode(job, RK_ROLE_DATA, traces->n_traces, &bytes));
     if (!bytes.bytes && !has_texts(job))
         mention_unclaimed(job);
-    return rk_unpack(traces, bytes, job->scope.catalog->options);
+    return job->scope.catalog->placed ? RK_OK : rk_unpack(traces, bytes, job->scope.catalog->options);
 }
 
 /* The joined set has only the fields that all of its sets have. */

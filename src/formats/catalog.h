@@ -41,6 +41,7 @@ typedef struct {
     size_t memory_limit;
     const char *file, *format; /* what is being read */
     size_t unit;
+    bool placed; /* a reader has made arrays of what --field ROLE=@OFFSET points to */
 
     rk_array **arrays;
     size_t n_arrays;

@@ -143,7 +143,28 @@ static rk_status check_style(const table *job) {
         job->lines.blob->name, job->style & RK_WROTE_COMMA ? ',' : '.');
 }
 
+/* In a table with no hex, the offsets of --field count columns. */
+static rk_status apply_offsets(table *job) {
+    rk_csv_shape *shape = &job->shape;
+    for (size_t c = 0; c < shape->n_columns; c++)
+        if (shape->columns[c].kind > RK_COLUMN_NUMBER)
+            return RK_OK;
+    for (rk_field field = 0; field < RK_N_FIELDS; field++) {
+        rk_span span;
+        RK_TRY(rk_field_place(job->catalog->options, field, &span));
+        if (span.end > shape->n_columns)
+            return RK_FAIL(RK_ERROR_DATA, "--field %s ends at column %zu, but %s has %zu",
+                           rk_field_name(field), span.end, job->lines.blob->name, shape->n_columns);
+        for (size_t c = span.start; c < span.end; c++)
+            shape->columns[c] = (rk_column){RK_COLUMN_NUMBER, (uint8_t)field, c};
+        job->catalog->placed |= span.end > 0;
+    }
+    return RK_OK;
+}
+
 static rk_status parse_rows(table *job) {
+    RK_TRY(apply_offsets(job));
+    rk_csv_place_columns(&job->shape);
     size_t n_numbers = job->shape.n_numbers;
     for (size_t c = 0; c < n_numbers && !job->counter && n_numbers > 1; c++)
         job->counter = job->shape.sorted[c]->heading == RK_HEADING_NONE ? job->shape.sorted[c] : NULL;

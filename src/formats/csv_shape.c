@@ -147,7 +147,5 @@ static rk_status find_header(rk_lines *lines, rk_arena *arena, rk_csv_shape *sha
 rk_status rk_csv_find_shape(rk_lines *lines, rk_arena *arena, rk_csv_shape *shape) {
     *shape = (rk_csv_shape){0};
     RK_TRY(find_data(lines, arena, shape));
-    RK_TRY(find_header(lines, arena, shape));
-    rk_csv_place_columns(shape);
-    return RK_OK;
+    return find_header(lines, arena, shape);
 }

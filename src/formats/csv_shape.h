@@ -25,7 +25,7 @@ typedef struct {
     char first_stray[RK_SHOWN_CELL];
 } rk_csv_shape;
 
-/* Leaves `lines` on the first line of data. */
+/* Leaves `lines` on the first line of data, and the columns still to be placed. */
 rk_status rk_csv_find_shape(rk_lines *lines, rk_arena *arena, rk_csv_shape *shape);
 
 /* Reads the current line as the header: all of it if it has a cell for each column, else its hex columns. */

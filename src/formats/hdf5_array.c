@@ -58,8 +58,8 @@ static rk_status read_values(const rk_array *array, const rk_region *region, voi
     rk_hdf5_enter();
     hid_t memory, space = select_region(source, region, &memory);
     if (H5Dread(source->dataset, source->type, memory, space, H5P_DEFAULT, values) < 0)
-        status = RK_FAIL(RK_ERROR_DATA, "%s: cannot read %s, which is damaged or needs a missing filter: %s",
-                         array->file, array->name, rk_hdf5_cause());
+        status = RK_FAIL(RK_ERROR_DATA, "%s: cannot read %s, which is damaged: %s", array->file, array->name,
+                         rk_hdf5_cause());
     H5Sclose(memory);
     H5Sclose(space);
     rk_hdf5_leave();

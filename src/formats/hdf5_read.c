@@ -33,6 +33,13 @@ static void close_file(void *state) {
     rk_hdf5_leave();
 }
 
+static bool can_unpack(hid_t layout) {
+    for (int i = 0; i < H5Pget_nfilters(layout); i++)
+        if (H5Zfilter_avail(H5Pget_filter2(layout, (unsigned)i, NULL, NULL, NULL, 0, NULL, NULL)) <= 0)
+            return false;
+    return true;
+}
+
 static void find_storage(const reader *from, dataset *set) {
     hid_t space = H5Dget_space(set->id), layout = H5Dget_create_plist(set->id);
     hsize_t dims[H5S_MAX_RANK];
@@ -45,6 +52,9 @@ static void find_storage(const reader *from, dataset *set) {
         set->defect = "is empty";
     else if (H5Pget_layout(layout) == H5D_VIRTUAL || H5Pget_external_count(layout) > 0)
         set->defect = "is stored in other files; name those instead";
+    else if (!can_unpack(layout))
+        set->defect =
+            "needs a filter that HDF5 lacks, such as lzf; set HDF5_PLUGIN_PATH, or save it with gzip";
     else if (bytes > SPARSE_BYTES &&
              bytes / (H5Pget_nfilters(layout) > 0 ? RK_MAX_INFLATION : 16) > from->blob->size)
         set->defect = "claims far more data than the file holds; it was not written to the end";

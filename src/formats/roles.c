@@ -1,5 +1,6 @@
 #include "formats/roles.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -155,5 +156,21 @@ rk_status rk_role_setting(const rk_options *options, rk_role role, char text[256
             *setting = text;
         }
     }
+    return RK_OK;
+}
+
+rk_status rk_field_place(const rk_options *options, rk_field field, rk_span *span) {
+    char text[256];
+    const char *setting;
+    *span = (rk_span){0};
+    RK_TRY(rk_role_setting(options, (rk_role)field, text, &setting));
+    if (!setting || *setting != '@')
+        return RK_OK;
+    const char *at = setting + 1;
+    size_t length = field == RK_FIELD_LABELS ? 1 : 16;
+    if (!rk_scan_size(&at, &span->start) || (*at == '+' && (at++, !rk_scan_size(&at, &length))) || *at ||
+        !length || __builtin_add_overflow(span->start, length, &span->end))
+        return RK_FAIL(RK_ERROR_USAGE, "--field %s=%s must be an offset such as @16, or @16+32 with a length",
+                       rk_field_name(field), setting);
     return RK_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef RK_FORMATS_ROLES_H
 #define RK_FORMATS_ROLES_H
 
+#include "base/options.h"
 #include "rankle/traces.h"
 
 /* The values of rk_field, and two more. */
@@ -33,5 +34,8 @@ bool rk_name_answers(const char *name, const char *wanted);
 
 /* What --field says of the role, or NULL. `text` holds the result. */
 rk_status rk_role_setting(const rk_options *options, rk_role role, char text[256], const char **setting);
+
+/* Where --field ROLE=@OFFSET[+LENGTH] puts the field; an empty span if it does not. */
+rk_status rk_field_place(const rk_options *options, rk_field field, rk_span *span);
 
 #endif

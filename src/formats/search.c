@@ -129,6 +129,7 @@ rk_status rk_search(const rk_scope *scope, rk_role role, rk_pieces *pieces) {
     char text[256];
     const char *wanted;
     RK_TRY(rk_role_setting(scope->catalog->options, role, text, &wanted));
+    wanted = wanted && *wanted == '@' && scope->catalog->placed ? NULL : wanted;
     *pieces =
         (rk_pieces){RK_NEW(&scope->catalog->arena, const rk_array *, scope->n_arrays), 0, wanted != NULL};
     RK_TRY(rk_arena_check(&scope->catalog->arena));

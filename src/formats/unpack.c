@@ -1,6 +1,5 @@
 /* Fields that lie side by side with no names, as in a TRS file's data bytes or a CSV file's hex columns. */
 #include "aes/cipher.h"
-#include "base/text.h"
 #include "formats/assemble.h"
 
 #include <stdlib.h>
@@ -70,23 +69,6 @@ static bool guess(rk_bytes data, places *at) {
     return true;
 }
 
-static rk_status parse_place(const rk_traces *traces, rk_field field, const char *setting, size_t width,
-                             rk_span *span) {
-    const char *at = setting + 1;
-    size_t length = field == RK_FIELD_LABELS ? 1 : 16;
-    if (!rk_scan_size(&at, &span->start) || (*at == '+' && (at++, !rk_scan_size(&at, &length))) || *at ||
-        !length)
-        return RK_FAIL(RK_ERROR_USAGE,
-                       "--field %s=%s must be a byte offset such as @16, or @16+32 with a length",
-                       rk_field_name(field), setting);
-    if (span->start > width || length > width - span->start)
-        return RK_FAIL(RK_ERROR_DATA,
-                       "--field %s=%s lies beyond the %zu unnamed data bytes of each trace in %s",
-                       rk_field_name(field), setting, width, traces->name);
-    span->end = span->start + length;
-    return RK_OK;
-}
-
 static rk_status attach_span(rk_traces *traces, rk_field field, rk_bytes data, rk_span span) {
     size_t width = span.end - span.start;
     uint8_t *bytes = malloc(data.n_rows * width);
@@ -107,10 +89,12 @@ rk_status rk_unpack(rk_traces *traces, rk_bytes data, const rk_options *options)
         const char *setting;
         RK_TRY(rk_role_setting(options, (rk_role)field, text, &setting));
         settled[field] = traces->fields[field] || (setting && *setting != '@');
-        if (setting && *setting == '@') {
-            RK_TRY(parse_place(traces, field, setting, data.width, &at.spans[field]));
-            placed = true;
-        }
+        RK_TRY(rk_field_place(options, field, &at.spans[field]));
+        if (at.spans[field].end > data.width)
+            return RK_FAIL(RK_ERROR_DATA,
+                           "--field %s=%s lies beyond the %zu unnamed data bytes of each trace in %s",
+                           rk_field_name(field), setting, data.width, traces->name);
+        placed |= at.spans[field].end > 0;
     }
     bool has_texts = traces->fields[RK_FIELD_PLAINTEXT] || traces->fields[RK_FIELD_CIPHERTEXT];
     if (data.bytes && !placed && !has_texts && !guess(data, &at))

@@ -121,10 +121,11 @@ rk_status rk_traces_label(const rk_traces *traces, rk_arena *arena, const rk_tar
                        "%s has no key, which this job needs; give --key HEX or --field key=NAME",
                        traces->name);
     if (!other_end)
-        return RK_FAIL(RK_ERROR_DATA,
-                       "%s has no plaintext, ciphertext or labels; if they are in other files, name the "
-                       "folder or list them all, as in traces.npy,plaintext.npy",
-                       traces->name);
+        return RK_FAIL(
+            RK_ERROR_DATA,
+            "%s has no plaintext, ciphertext or labels; if they are in other files, name the "
+            "folder or list them all, as in traces.npy,plaintext.npy; else say where they are with --field",
+            traces->name);
     const char *text = target->last_round ? "ciphertext" : "plaintext";
     return RK_FAIL(
         RK_ERROR_DATA,

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <xxhash.h>
 
-enum { DEFAULT_SAMPLES = 400, LOWEST_CLOCK = 3, HIGHEST_CLOCK = 9 };
+enum { DEFAULT_SAMPLES = 400, MOST_TRACES = 10000000, LOWEST_CLOCK = 3, HIGHEST_CLOCK = 9 };
 
 /* One bit moves the peak of a pulse by about 1, so a byte's SNR is near 2 / noise^2. */
 typedef struct {
@@ -46,8 +46,8 @@ static void random_bytes(rk_random *random, uint8_t *bytes, size_t count) {
 
 static rk_status plan_sizes(const rk_options *options, plan *made) {
     rk_span traces = rk_options_span(options, "traces");
-    if (traces.start || (traces.end != SIZE_MAX && traces.end > RK_MAX_TRACES / 2))
-        return RK_FAIL(RK_ERROR_USAGE, "--traces must be a count up to %d here", RK_MAX_TRACES / 2);
+    if (traces.start || (traces.end != SIZE_MAX && traces.end > MOST_TRACES))
+        return RK_FAIL(RK_ERROR_USAGE, "--traces must be a count up to %d here", MOST_TRACES);
     made->n_profiling = traces.end == SIZE_MAX ? rk_options_size(options, "profiling") : traces.end;
     made->n_attack = rk_options_size(options, "attack");
     size_t desync = rk_options_size(options, "desync"), samples = rk_options_size(options, "samples");

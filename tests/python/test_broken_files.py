@@ -71,6 +71,11 @@ def test_hdf5_that_holds_less_than_it_claims(rankle, tmp_path):
     assert "claims far more" in rankle.error("info", tmp_path / "hollow.h5")
 
 
+def test_a_missing_filter_is_named(rankle, tmp_path):
+    path = write_ascad(tmp_path / "set.h5", capture(), compression="lzf")
+    assert "HDF5_PLUGIN_PATH" in rankle.error("info", path, env={"HDF5_PLUGIN_PATH": str(tmp_path)})
+
+
 def test_hdf5_never_reads_other_files(rankle, tmp_path):
     other = write_ascad(tmp_path / "other.h5", capture())
     with h5py.File(tmp_path / "outer.h5", "w") as file:

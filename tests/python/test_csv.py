@@ -121,6 +121,15 @@ def test_fields_in_their_own_files_or_in_decimal_columns(rankle, tmp_path):
     assert_holds(read_back(rankle, tmp_path, tmp_path / "one.csv"), c, ("plaintext", "key"))
 
 
+def test_unheaded_decimal_columns_are_placed_by_field(rankle, tmp_path):
+    c = capture()
+    np.savetxt(tmp_path / "set.csv", np.hstack([c.plaintext, c.traces, c.key[:, :1]]), "%d", ",")
+    found = read_back(rankle, tmp_path, tmp_path / "set.csv", "--field", "pt=@0", "--field", "labels=@86")
+    assert_holds(found, c, ["plaintext"])
+    np.testing.assert_array_equal(found["labels"], c.key[:, 0])
+    assert "has 87" in rankle.error("info", tmp_path / "set.csv", "--field", "key=@80")
+
+
 def changed(row, column, cell):
     rows = [list(cells) for cells in ROWS]
     rows[row][column] = cell
