@@ -99,7 +99,8 @@ def oracle(bench: Bench) -> None:
             ratios.append((found["traces_to_key"] or np.inf) / best["traces_to_key"])
             print(
                 f"{name} seed {seed}: {found['traces_to_key']} / {best['traces_to_key']} = {ratios[-1]:.2f}, "
-                f"{found['verdict']}, {models_of(found)}, {timing(result)}",
+                f"GEEA {found['traces_to_key_estimate']}, {found['verdict']}, {models_of(found)}, "
+                f"{timing(result)}",
                 flush=True,
             )
         print(f"{name}: median {statistics.median(ratios):.2f}", flush=True)

@@ -4,8 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* A covariance from n traces costs a share of about n_columns / n of the signal, so the samples are limited.
- */
+/* A covariance from n traces costs about n_columns / n of the signal, so the samples are limited. */
 enum { MOST_COLUMNS = 384, TRACES_A_COLUMN = 8, MARGIN = 40 };
 
 double rk_leaks_strongest(const rk_leaks *leaks) {
@@ -119,8 +118,8 @@ static void spread_priorities(const rk_leaks *leaks, size_t margin, ranked *samp
     }
 }
 
-rk_status rk_leaks_columns(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,
-                           uint32_t **columns, size_t *n_columns) {
+static rk_status choose_columns(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,
+                                uint32_t **columns, size_t *n_columns) {
     size_t n = leaks->n_samples, count = 0;
     ranked *samples = RK_NEW(arena, ranked, n);
     uint32_t *chosen = RK_NEW(arena, uint32_t, rk_min(n, limit));
@@ -140,7 +139,7 @@ rk_status rk_leaks_basis(rk_arena *arena, const rk_leaks *leaks, const rk_traces
     size_t limit = rk_min(traces->n_traces / TRACES_A_COLUMN + 1, wide ? RK_MAX_COLUMNS : MOST_COLUMNS),
            n_columns;
     uint32_t *columns;
-    RK_TRY(rk_leaks_columns(arena, leaks, limit, wide ? RK_MAX_COLUMNS : MARGIN, &columns, &n_columns));
+    RK_TRY(choose_columns(arena, leaks, limit, wide ? RK_MAX_COLUMNS : MARGIN, &columns, &n_columns));
     return rk_basis_fit(arena, traces, columns, n_columns, pool, basis);
 }
 
@@ -148,7 +147,7 @@ rk_status rk_leaks_windows(rk_arena *arena, const rk_leaks *leaks, size_t limit,
                            rk_span **windows, size_t *n_windows) {
     uint32_t *columns;
     size_t n_columns, count = 0;
-    RK_TRY(rk_leaks_columns(arena, leaks, limit, margin, &columns, &n_columns));
+    RK_TRY(choose_columns(arena, leaks, limit, margin, &columns, &n_columns));
     rk_span *spans = RK_NEW(arena, rk_span, n_columns);
     RK_TRY(rk_arena_check(arena));
     for (size_t c = 0; c < n_columns; c++) {

@@ -31,16 +31,14 @@ rk_status rk_leaks_second_order(rk_arena *arena, const rk_traces *traces, const 
 rk_status rk_leaks_of_masks(rk_arena *arena, const rk_traces *traces, const rk_rivals *rivals, uint64_t masks,
                             const rk_options *options, rk_pool *pool, rk_leaks *leaks);
 
-/* Up to `limit` samples, rising: all if they are no more, else those within `margin` of a leak, the nearest
- * to the strongest first. Where nothing leaks, the strongest sample stands in. */
-rk_status rk_leaks_columns(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,
-                           uint32_t **columns, size_t *n_columns);
+/* Samples are chosen thus: all if they are no more than a limit, else those within a margin of a leak, the
+ * nearest to the strongest first. Where nothing leaks, the strongest sample stands in. */
 
 /* A basis of such samples, as many as a loaded set can afford. `wide` takes them however far from a leak. */
 rk_status rk_leaks_basis(rk_arena *arena, const rk_leaks *leaks, const rk_traces *traces, bool wide,
                          rk_pool *pool, rk_basis *basis);
 
-/* The runs of those samples. */
+/* The runs of such samples. */
 rk_status rk_leaks_windows(rk_arena *arena, const rk_leaks *leaks, size_t limit, size_t margin,
                            rk_span **windows, size_t *n_windows);
 

@@ -70,17 +70,6 @@ rk_variable rk_variable_of_values(rk_arena *arena, const rk_rivals *rivals, cons
     return (rk_variable){model ? model->n_classes : RK_N_VALUES, labels};
 }
 
-rk_status rk_snr_measure(const rk_traces *traces, const rk_rivals *rivals, const rk_options *options,
-                         rk_pool *pool, float *snr) {
-    rk_arena arena = {0};
-    rk_variable variable = rk_variable_of_values(&arena, rivals, rivals->model, NULL, 0);
-    rk_status status = rk_arena_check(&arena);
-    if (status == RK_OK)
-        status = rk_snr_of_variables(traces, &variable, 1, options, pool, snr);
-    rk_arena_free(&arena);
-    return status;
-}
-
 rk_freedom rk_variable_freedom(const rk_variable *variable, size_t n_traces) {
     bool seen[RK_MAX_CLASSES + 1] = {0};
     rk_freedom freedom = {n_traces};

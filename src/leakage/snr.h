@@ -11,10 +11,6 @@
 
 #define RK_LARGEST_SNR 1e6
 
-/* Writes snr[n_samples] for the true classes of `rivals`, which has a row for each of `traces`. */
-rk_status rk_snr_measure(const rk_traces *traces, const rk_rivals *rivals, const rk_options *options,
-                         rk_pool *pool, float *snr);
-
 /* Writes snr[n_variables][n_samples]. */
 rk_status rk_snr_of_variables(const rk_traces *traces, const rk_variable *variables, size_t n_variables,
                               const rk_options *options, rk_pool *pool, float *snr);

@@ -31,7 +31,8 @@ size_t rk_list_targets(const rk_traces *traces, const rk_options *options,
     return n_targets;
 }
 
-rk_status rk_traces_glimpse(const rk_traces *traces, rk_traces **view) {
+/* The first traces of a set: enough to show a plain leak, and few enough to read at once. */
+static rk_status take_glimpse(const rk_traces *traces, rk_traces **view) {
     size_t enough = rk_max(GLIMPSE_SAMPLES / traces->n_samples, GLIMPSE_TRACES);
     return rk_traces_range(traces, 0, rk_min(enough, traces->n_traces), view);
 }
@@ -162,7 +163,7 @@ static rk_status compare_targets(looking *look, uint16_t set, rk_survey *best, d
 rk_status rk_survey_targets(const rk_traces *traces, uint16_t bytes, const rk_options *options, rk_pool *pool,
                             rk_survey *survey) {
     rk_traces *glimpse;
-    RK_TRY(rk_traces_glimpse(traces, &glimpse));
+    RK_TRY(take_glimpse(traces, &glimpse));
     looking look = {.traces = glimpse, .options = options, .pool = pool};
     double lead;
     rk_status status = compare_targets(&look, bytes, survey, &lead);
@@ -213,7 +214,7 @@ rk_status rk_survey_shares(const rk_traces *traces, const rk_rivals *rivals, con
     if (!traces->fields[RK_FIELD_MASKS])
         return RK_OK;
     rk_traces *glimpse;
-    RK_TRY(rk_traces_glimpse(traces, &glimpse));
+    RK_TRY(take_glimpse(traces, &glimpse));
     looking look = {.traces = glimpse, .options = options, .pool = pool};
     rk_status status = compare_shares(&look, rivals, leaks);
     rk_arena_free(&look.arena);

@@ -14,9 +14,6 @@ size_t rk_list_bytes(uint16_t set, size_t bytes[16]);
 size_t rk_list_targets(const rk_traces *traces, const rk_options *options,
                        const rk_target *targets[RK_N_TARGETS]);
 
-/* The first traces of a set: enough to show a plain leak, and few enough to read at once. */
-rk_status rk_traces_glimpse(const rk_traces *traces, rk_traces **view);
-
 typedef struct {
     const rk_target *target; /* NULL if nothing leaks */
     /* The bytes whose leakage is that of the target itself. Under few keys a text's own leakage shows in the

@@ -31,7 +31,9 @@ static const char style[] =
     "nowrap}"
     "td code{overflow-wrap:anywhere}.chosen{background:#eef5fb}.failed{color:#a8330b;font-weight:600}\n"
     "tr,.together{break-inside:avoid}@page{margin:14mm}"
-    "@media print{body{max-width:none;padding:0;font-size:9.5pt}.table{overflow:visible}"
+    "@media print{body{max-width:none;padding:0;font-size:8.5pt;line-height:1.35}.table{overflow:visible}"
+    "h1{font-size:20px}h2{font-size:15px;margin-top:16px}h3{font-size:13px;margin-top:14px}"
+    ".banner{margin:10px 0;padding:8px 14px;font-size:13px}.banner b{font-size:16px}th,td{padding:2px 8px}"
     "a{color:inherit;text-decoration:none}}\n";
 
 void rk_html_begin(FILE *stream, const char *title) {

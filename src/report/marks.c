@@ -57,11 +57,11 @@ static bool has_band(const pen *with, size_t i) {
 
 static double x_pixel(const pen *with, size_t i) { return rk_scale_pixel(with->x, x_of(with->series, i)); }
 
-/* The end of the run of points from `first` that `has` admits and that share a pixel column. */
-static size_t column_end(const pen *with, size_t first, bool (*has)(const pen *, size_t)) {
+/* The end of the run of points from `first` that share a pixel column. */
+static size_t column_end(const pen *with, size_t first) {
     double column = floor(x_pixel(with, first));
     size_t end = first + 1;
-    while (end < with->series->n_points && has(with, end) && floor(x_pixel(with, end)) == column)
+    while (end < with->series->n_points && has_point(with, end) && floor(x_pixel(with, end)) == column)
         end++;
     return end;
 }
@@ -86,7 +86,7 @@ static void draw_line(const pen *with) {
         if (!has_point(with, first))
             continue;
         size_t lowest = first, highest = first;
-        end = column_end(with, first, has_point);
+        end = column_end(with, first);
         for (size_t i = first + 1; i < end; i++) {
             lowest = y_of(series, i) < y_of(series, lowest) ? i : lowest;
             highest = y_of(series, i) > y_of(series, highest) ? i : highest;
@@ -99,31 +99,17 @@ static void draw_line(const pen *with) {
     end_stroke(with->stream, with->colour, series->style, series->n_points > 500 ? 1.1 : 1.6);
 }
 
-/* Each edge of a band is traced from the left and closed along the other's ends; where the two areas cover
- * each other the even-odd rule leaves a hole, so what is filled lies between the edges. */
-static void trace_edge(const pen *with, size_t first, size_t stop, bool upper) {
-    const rk_series *series = with->series;
-    trace(with, 'M', first, series->low[first]);
-    for (size_t at = first, end; at < stop; at = end) {
-        double edge = upper ? series->high[at] : series->low[at];
-        end = column_end(with, at, has_band);
-        for (size_t i = at + 1; i < end; i++)
-            edge = upper ? fmax(edge, series->high[i]) : fmin(edge, series->low[i]);
-        trace(with, 'L', at, edge);
-    }
-    trace(with, 'L', stop - 1, series->low[stop - 1]);
-}
-
 static void draw_band(const pen *with) {
     for (size_t first = 0, stop = 0; first < with->series->n_points; first = ++stop) {
         while (stop < with->series->n_points && has_band(with, stop))
             stop++;
         if (stop == first)
             continue;
-        rk_print(with->stream, "<path fill=\"%s\" fill-opacity=\".18\" fill-rule=\"evenodd\" d=\"",
-                 with->colour);
-        trace_edge(with, first, stop, true);
-        trace_edge(with, first, stop, false);
+        rk_print(with->stream, "<path fill=\"%s\" fill-opacity=\".18\" d=\"", with->colour);
+        for (size_t i = first; i < stop; i++)
+            trace(with, i == first ? 'M' : 'L', i, with->series->high[i]);
+        for (size_t i = stop; i-- > first;)
+            trace(with, 'L', i, with->series->low[i]);
         fputs("\"/>\n", with->stream);
     }
 }
@@ -163,8 +149,8 @@ static void draw_sorted_box(const pen *with, const double *pixels, size_t count)
     end_stroke(with->stream, with->colour, RK_PLOT_LINE, 1);
     rk_print(with->stream, "<path d=\"M%.1f %.1fh%.1f", x - half, rk_quantile(pixels, count, 0.5), 2 * half);
     end_stroke(with->stream, with->colour, RK_PLOT_LINE, 2.4);
-    for (size_t i = 0; i < count;
-         i += rk_ceil_div(count, 200)) /* the golden ratio spreads neighbours apart */
+    /* The golden ratio spreads neighbours apart. */
+    for (size_t i = 0; i < count; i += rk_ceil_div(count, 200))
         draw_dot(with->stream, with->colour, x + 1.4 * half * (fmod(0.618034 * (double)i + 0.5, 1) - 0.5),
                  pixels[i], 1.9);
 }

@@ -122,8 +122,8 @@ static rk_status write_curves(const rk_evaluation *evaluation, FILE *stream) {
     rk_html_format(
         stream, aside, "A line a key byte; their intervals follow byte by byte.%s%s",
         whole ? " The whole key's band holds 90% of attacks, and enumeration reaches the dotted line." : "",
-        whole && whole->subtracted ? " The bytes leak together, so it is attacked with the leakage of "
-                                     "likely bytes taken off the others; dashed, without that."
+        whole && whole->subtracted ? " The bytes leak together, so each one's likely leakage is "
+                                     "taken off the others; the dashed line is without that."
                                    : "");
     return RK_OK;
 }
@@ -179,8 +179,8 @@ static rk_status write_report(const rk_evaluation *evaluation, FILE *stream) {
     RK_TRY(write_curves(evaluation, stream));
     write_figures(evaluation, stream);
     write_controls(evaluation, stream);
-    RK_TRY(write_bytes(evaluation, stream));
     write_record(evaluation, stream);
+    RK_TRY(write_bytes(evaluation, stream));
     rk_html_end(stream);
     return RK_OK;
 }

@@ -2,6 +2,7 @@
  *
  *   evaluation_data.c      select, split and load
  *   evaluation_leaks.c     the alignment, the target, and where each byte leaks
+ *   evaluation_pairs.c     the search for masked leakage
  *   portfolio*.c           train candidates, and combine them on the validation traces
  *   evaluation.c           the controls and the attack
  *   evaluation_account.c   the result, in figures and words
@@ -106,7 +107,12 @@ rk_status rk_site_open(const rk_study *study, const rk_byte_study *byte, const r
                        rk_pool *pool, rk_site *site);
 void rk_site_close(rk_site *site);
 
+/* Settles the alignment and the target, and gives each byte its leaks. */
 rk_status rk_study_find_leaks(rk_study *study);
+
+/* Sets `second` for the bytes that do not leak plainly. `found` tells whether any shows shares beyond doubt.
+ */
+rk_status rk_study_search_pairs(rk_study *study, const rk_target *target, bool thorough, bool *found);
 
 /* Fails at once if the options that pin a network contradict each other. */
 rk_status rk_portfolio_check(const rk_options *options);

@@ -130,10 +130,10 @@ def test_a_measured_key_is_recovered_from_another(rankle, data, tmp_path, byte, 
 )
 def test_class_frequencies_give_no_shortcut_on_measured_traces(rankle, data, tmp_path, loss, leakage, least):
     """Frequencies alone name this key in under 20 traces. The weight's leakage needs about 2,000; with 256
-    classes the GEEA loss also learns the bits' unequal weights and a ciphertext bit's own leakage."""
+    classes the GEEA loss finds more in the traces than the weight, and needs 400 to 600."""
     model, path = tmp_path / "model.safetensors", data / "dpa-contest-v2.ets"
     recipe = ("--target", "last-round", "--byte", 0, "--leakage", leakage, "--loss", loss, "--epochs", 10)
     rankle("train", path, *recipe, "--traces", 15000, "-o", model)
     result = rankle.json("attack", model, path, "--traces", "15000:")
     assert result["controls"]["class_frequencies_corrected"] and result["verdict"] != "recovered"
-    assert (result["traces_to_key"] or 5000) >= least
+    assert (result["traces_to_key"] or 5000) >= least and result["controls"]["shuffle"]["passed"]
