@@ -117,7 +117,7 @@ class Bench:
 
     def size_for(self, network: Network) -> int:
         """50,000 traces, as in the papers, or fewer where an epoch would take long."""
-        return int(max(10 * network.batch, min(50000, 2e8 / network.samples, 1e13 / network.flops() / 4)))
+        return int(max(10 * network.batch, min(50000, 7e7 / network.samples, 1e13 / network.flops() / 4)))
 
     def ours(self, network: Network, *more: object, **settings: str) -> Speed:
         """By the whole command's time, from reading the file to saving the model, with validation."""
