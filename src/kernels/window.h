@@ -7,6 +7,9 @@
 typedef struct {
     size_t length, n_windows, n_channels, width, stride;
     bool maximum;
+    /* By channel, or NULL. Where one is negative the minimum is taken, as a later scale by it turns that into
+     * the maximum. */
+    const float *signs;
 } rk_windows;
 
 typedef struct {

@@ -107,7 +107,7 @@ TEST(the_ranking_loss_gives_its_worked_values) {
 }
 
 TEST(geea_gives_its_worked_values) {
-    const uint8_t a[6] = {0 ^ 1, 1 ^ 1, 2 ^ 3, 3 ^ 0, 1 ^ 2, 2 ^ 2}; /* NOLINT(misc-redundant-expression) */
+    const uint8_t a[6] = {1, 0, 1, 3, 3, 0}; /* texts 0 1 2 3 1 2 under keys 1 1 3 0 2 2 */
     const double first_row[4] = {-.1612804069, .0065160039, .0529924457, .1017719573};
     double gradient[6 * 4] = {0};
     double entropy = two_bit_loss(&(rk_loss){"geea", .q = 5}, a, 6, worked_scores, gradient);

@@ -1,6 +1,8 @@
 #include "kernels/matrix.h"
 #include "kernels/vec.h"
 
+#include <assert.h>
+
 /* A block of C lives in registers: up to 8 rows by MAX_VECTORS, in at most SUMS of them. */
 enum { MAX_ROWS = 8, MAX_VECTORS = REGISTERS == 32 ? 4 : 3, SUMS = REGISTERS * 3 / 4 };
 enum { LINE = 16, PANEL_FLOATS = 6144 }; /* a cache line; half of the first-level cache */
@@ -67,6 +69,7 @@ static void gemm_blocks(rk_gemm *g) {
     size_t n_vectors = (g->n + LANES - 1) / LANES, n_panels = (n_vectors + MAX_VECTORS - 1) / MAX_VECTORS;
     for (size_t vector = 0; n_panels > 0; n_panels--) {
         size_t width = (n_vectors - vector + n_panels - 1) / n_panels;
+        assert(width > 0 && g->m > 0);
         size_t most = SUMS / width < MAX_ROWS ? SUMS / width : MAX_ROWS;
         size_t n_blocks = (g->m + most - 1) / most, rows = g->m / n_blocks;
         size_t tall_end = g->m % n_blocks * (rows + 1), last = g->n - (vector + width - 1) * LANES;

@@ -6,13 +6,14 @@ static void forward(const rk_windows *windows, const float *x, float *y, float *
     const size_t step = w.n_channels * LANES;
     for (size_t p = 0; p < w.n_windows; p++, x += w.stride * step) {
         for (size_t at = 0; at < step; at += LANES) {
-            vf result = vload(x + at), winner = vzero();
+            float sign = w.signs && w.signs[at / LANES] < 0 ? -1 : 1;
+            vf result = vload(x + at) * sign, winner = vzero();
             for (size_t k = 1; k < w.width; k++) {
-                vf next = vload(x + k * step + at);
+                vf next = vload(x + k * step + at) * sign;
                 winner = vif_less(result, next, vset((float)k), winner);
                 result = w.maximum ? vmax(next, result) : result + next;
             }
-            vstore(y + p * step + at, w.maximum ? result : result * (1 / (float)w.width));
+            vstore(y + p * step + at, result * (w.maximum ? sign : sign / (float)w.width));
             if (winners)
                 vstore(winners + p * step + at, winner);
         }

@@ -73,19 +73,19 @@ static rk_status predict(rk_engine *base, const rk_feed *feed, float *outputs) {
     return RK_OK;
 }
 
-rk_status rk_engine_saliency(rk_engine *base, const rk_feed *feed, const rk_rivals *rivals,
+rk_status rk_engine_saliency(rk_engine *engine, const rk_feed *feed, const rk_rivals *rivals,
                              double *saliency) {
-    cpu_engine *engine = (cpu_engine *)base;
-    rk_plan *plan = &engine->plan;
-    if (base->train != train || plan->trains || !engine->loss)
+    cpu_engine *own = (cpu_engine *)engine;
+    rk_plan *plan = &own->plan;
+    if (engine->train != train || plan->trains || !own->loss)
         return RK_FAIL(RK_ERROR_USAGE, "this engine was not planned for input gradients");
     memset(saliency, 0, plan->net->n_samples * sizeof *saliency);
-    for (size_t first = 0; first < feed->n_traces; first += engine->batch) {
-        size_t count = rk_min(engine->batch, feed->n_traces - first);
+    for (size_t first = 0; first < feed->n_traces; first += own->batch) {
+        size_t count = rk_min(own->batch, feed->n_traces - first);
         rk_plan_set_batch(plan, (rk_batch){feed, rivals, .first_row = first, count});
-        rk_plan_run(plan, &engine->step);
+        rk_plan_run(plan, &own->step);
         for (size_t tile = 0; tile < plan->batch.n_tiles; tile++) {
-            const float *gradient = rk_tile(engine->input, tile);
+            const float *gradient = rk_tile(own->input, tile);
             for (size_t t = 0; t < plan->net->n_samples; t++) {
                 float sum = 0;
                 for (size_t lane = 0; lane < plan->lanes; lane++)

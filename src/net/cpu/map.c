@@ -1,6 +1,8 @@
-/* A run of element-wise layers as one pass: see kernels/map.h. */
+/* A run of element-wise layers, and the pooling that follows them, as one pass: see kernels/map.h. A pooling
+ * that the pass cannot take in reads its result from scratch memory, while that is still in the cache. */
 #include "kernels/map.h"
 #include "kernels/constants.h"
+#include "kernels/window.h"
 #include "net/cpu/operations.h"
 
 #include <math.h>
@@ -13,6 +15,9 @@ typedef struct {
     rk_map map;
     const rk_layer *conv, *norm;
     rk_buffer *activations; /* may be NULL */
+    rk_windows windows;     /* of a separate pooling; else of width 0 */
+    bool pools_only;
+    rk_buffer *winners; /* NULL unless a maximum needs its gradient */
     /* The rest serves batch norm. */
     rk_buffer *pooled;
     double *sums; /* [block][channel][2] */
@@ -40,15 +45,22 @@ static size_t match(const rk_layer *layers, size_t n_layers, bool input_gradient
         op->map.activation = activation_of(at++->kind);
     if (at < end && at->kind == RK_LAYER_BN)
         op->norm = at++;
-    if (at < end && at->kind == RK_LAYER_AVGPOOL && at->stride == at->width)
-        op->map.pool = at++->width;
-    return (size_t)(at - layers);
+    if (at == end || (at->kind != RK_LAYER_AVGPOOL && at->kind != RK_LAYER_MAXPOOL))
+        return (size_t)(at - layers);
+    if (at->kind == RK_LAYER_AVGPOOL && at->stride == at->width)
+        op->map.pool = at->width;
+    else
+        op->windows = (rk_windows){at->in.length, at->out.length, at->in.channels,
+                                   at->width,     at->stride,     at->kind == RK_LAYER_MAXPOOL};
+    op->pools_only = op->windows.width && at == layers;
+    return (size_t)(at + 1 - layers);
 }
 
 static rk_offer offer(const rk_request *request) {
     map_operation op = {0};
     size_t n_layers = match(request->layer, request->n_left, request->input_gradient, &op);
-    double each = (op.map.activation == RK_LINEAR ? 1 : 6) * (op.conv ? 2 : 1) + (op.norm ? 4 : 0);
+    double each = (op.map.activation == RK_LINEAR ? 1 : 6) * (op.conv ? 2 : 1) + (op.norm ? 4 : 0) +
+                  (op.windows.width ? 4 : 0);
     return (rk_offer){n_layers, each * (double)(op.map.length * op.map.n_channels)};
 }
 
@@ -66,20 +78,35 @@ static double total(const map_operation *op, const rk_plan *plan, size_t at) {
     return sum;
 }
 
-static rk_map_tile tile_of(const map_operation *op, const rk_plan *plan, size_t tile,
+static size_t sums_floats(const map_operation *op, const rk_plan *plan) {
+    return 4 * op->map.n_channels * plan->lanes;
+}
+
+/* With a separate pooling, the result's `pooled` is that pooling's input. */
+static rk_map_tile tile_of(const map_operation *op, const rk_part *part, size_t tile,
                            const rk_buffer *pooled) {
+    const rk_plan *plan = part->plan;
     bool kept = op->activations && (plan->batch.training || !plan->trains);
-    return (rk_map_tile){rk_tile(op->site.in, tile), kept ? rk_tile(op->activations, tile) : NULL,
-                         rk_tile(pooled, tile), rk_plan_live(plan, tile)};
+    float *x = rk_tile(op->site.in, tile),
+          *between = op->pools_only ? x : part->scratch + sums_floats(op, plan);
+    return (rk_map_tile){x, kept ? rk_tile(op->activations, tile) : NULL,
+                         op->windows.width ? between : rk_tile(pooled, tile), rk_plan_live(plan, tile)};
+}
+
+static float *winners_of(const map_operation *op, size_t tile) {
+    return op->winners ? rk_tile(op->winners, tile) : NULL;
 }
 
 static void forward(void *operation, const rk_part *part) {
     const map_operation *op = operation;
-    const rk_plan *plan = part->plan;
-    double *sums = op->norm && plan->batch.training ? block_sums(op, part) : NULL;
+    double *sums = op->norm && part->plan->batch.training ? block_sums(op, part) : NULL;
     for (size_t tile = part->first; tile < part->end; tile++) {
-        rk_map_tile arrays = tile_of(op, plan, tile, op->pooled);
-        rk_map_kernels_get()->forward(&op->map, &arrays, sums, part->scratch);
+        rk_map_tile arrays = tile_of(op, part, tile, op->pooled);
+        if (!op->pools_only)
+            rk_map_kernels_get()->forward(&op->map, &arrays, sums, part->scratch);
+        if (op->windows.width)
+            rk_window_kernels_get()->forward(&op->windows, arrays.pooled, rk_tile(op->pooled, tile),
+                                             winners_of(op, tile));
     }
 }
 
@@ -152,15 +179,20 @@ static void backward(void *operation, const rk_part *part) {
     rk_norm_gradient norm = {op->scales, op->constants, op->slopes};
     float *gradient = op->conv ? rk_plan_gradient(plan, part->index, op->conv->kernel) : NULL;
     for (size_t tile = part->first; tile < part->end; tile++) {
-        rk_map_tile arrays = tile_of(op, plan, tile, op->site.out);
-        rk_map_kernels_get()->backward(&op->map, &arrays, op->norm ? &norm : NULL,
-                                       !part->fresh || tile > part->first, gradient, part->scratch);
+        rk_map_tile arrays = tile_of(op, part, tile, op->site.out);
+        if (op->windows.width)
+            rk_window_kernels_get()->backward(&op->windows, rk_tile(op->site.out, tile), winners_of(op, tile),
+                                              arrays.pooled);
+        if (!op->pools_only)
+            rk_map_kernels_get()->backward(&op->map, &arrays, op->norm ? &norm : NULL,
+                                           !part->fresh || tile > part->first, gradient, part->scratch);
     }
 }
 
 static void build_norm(rk_plan *plan, map_operation *op) {
     size_t n_channels = op->map.n_channels;
     op->pooled = rk_plan_buffer(plan, op->site.out->shape);
+    op->windows.signs = plan->net->parameters + op->norm->kernel;
     op->sums_stride = rk_round_up(2 * n_channels, RK_ALIGNMENT / sizeof(double));
     op->sums = RK_NEW(&plan->arena, double, plan->n_blocks * op->sums_stride);
     float **arrays[] = {&op->means, &op->gains, &op->scales, &op->shifts, &op->constants, &op->slopes};
@@ -181,7 +213,9 @@ static rk_status build(rk_plan *plan, const rk_site *site) {
     RK_TRY(rk_arena_check(&plan->arena));
     *op = (map_operation){*site, .pooled = site->out};
     match(site->layer, site->n_layers, site->input_gradient, op);
-    rk_plan_need_scratch(plan, 4 * op->map.n_channels * plan->lanes);
+    size_t between =
+        op->windows.width && !op->pools_only ? op->map.length * op->map.n_channels * plan->lanes : 0;
+    rk_plan_need_scratch(plan, sums_floats(op, plan) + between);
     rk_plan_add(&plan->forward, (rk_stage){forward, op});
     if (op->conv) {
         op->map.weights = plan->net->parameters + op->conv->kernel;
@@ -193,8 +227,10 @@ static rk_status build(rk_plan *plan, const rk_site *site) {
     if (op->conv && plan->trains &&
         op->map.length * op->map.n_channels * plan->n_tiles * plan->lanes * sizeof(float) <= KEPT_BYTES)
         op->activations = rk_plan_buffer(plan, op->conv->out);
-    if (op->conv || site->input_gradient)
+    if (op->conv || site->input_gradient) {
+        op->winners = op->windows.maximum ? rk_plan_buffer(plan, site->out->shape) : NULL;
         rk_plan_add_backward(plan, &(rk_stage){backward, op}, 1);
+    }
     if (op->norm)
         build_norm(plan, op);
     return RK_OK;

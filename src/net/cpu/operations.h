@@ -32,8 +32,7 @@ typedef struct {
     rk_status (*build)(rk_plan *plan, const rk_site *site);
 } rk_operation;
 
-extern const rk_operation rk_map_operation;      /* runs of element-wise layers */
-extern const rk_operation rk_window_operation;   /* any pooling */
+extern const rk_operation rk_map_operation;      /* runs of element-wise layers, and pooling */
 extern const rk_operation rk_linear_operation;   /* convolutions and dense layers, directly */
 extern const rk_operation rk_wide_operation;     /* large dense layers, split by weights */
 extern const rk_operation rk_spectral_operation; /* convolutions in the frequency domain */

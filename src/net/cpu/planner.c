@@ -1,9 +1,9 @@
 /* Chooses how to run each stretch of a network, by estimated cost. */
 #include "net/cpu/operations.h"
 
-static const rk_operation *const operations[] = {
-    &rk_map_operation,      &rk_window_operation, &rk_linear_operation, &rk_wide_operation,
-    &rk_spectral_operation, &rk_tied_operation,   &rk_xor_operation};
+static const rk_operation *const operations[] = {&rk_map_operation,  &rk_linear_operation,
+                                                 &rk_wide_operation, &rk_spectral_operation,
+                                                 &rk_tied_operation, &rk_xor_operation};
 
 enum {
     MAX_BLOCKS = 16,
@@ -58,7 +58,7 @@ static void choose_chunk(rk_plan *plan) {
     for (size_t i = 0; i < plan->n_ranges; i++)
         weights += plan->ranges[i].count;
     size_t room = (8 * weights > floats ? LARGE_CACHE : SMALL_CACHE) / sizeof(float);
-    plan->chunk = rk_max(1, rk_min(most, room / floats));
+    plan->chunk = rk_max(1, rk_min(most, room / rk_max(floats, 1)));
 }
 
 rk_status rk_plan_layers(rk_plan *plan, rk_buffer *input, bool input_gradient, rk_buffer **output) {

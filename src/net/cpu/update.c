@@ -4,8 +4,8 @@
 enum { MAX_TASKS = 32, LEAST_TASK = 2048 };
 
 void rk_plan_update_later(rk_plan *plan, size_t first, size_t count, size_t n_parts) {
-    rk_update_range *last = plan->n_ranges ? &plan->ranges[plan->n_ranges - 1] : NULL;
-    if (last && last->first + last->count == first && last->n_parts == n_parts)
+    rk_update_range *last = plan->ranges + rk_max(plan->n_ranges, 1) - 1;
+    if (plan->n_ranges && last->first + last->count == first && last->n_parts == n_parts)
         last->count += count;
     else
         plan->ranges[plan->n_ranges++] = (rk_update_range){first, count, n_parts};
