@@ -62,7 +62,7 @@ static rk_status refuse_first_row(table *job, size_t c) {
 }
 
 static rk_status parse_cells(table *job, double *values, uint8_t *hex) {
-    for (size_t c = 0; c < job->shape.n_columns; c++) {
+    for (size_t c = 0; c < rk_min(job->shape.n_columns, job->lines.n_cells); c++) {
         const rk_column *column = &job->shape.columns[c];
         uint8_t bytes[RK_LONGEST_HEX];
         if (column->kind == RK_COLUMN_NUMBER) {
@@ -112,9 +112,21 @@ static bool is_aside(const table *job) {
            (lines->n_cells != job->shape.n_columns && rk_csv_count_values(lines) == 0);
 }
 
+/* Rows may differ in the notes at their ends, but not in their values. */
+static bool has_all_values(const table *job) {
+    const rk_lines *lines = &job->lines;
+    for (size_t c = lines->n_cells; c < job->shape.n_columns; c++)
+        if (job->shape.columns[c].kind != RK_COLUMN_TEXT)
+            return false;
+    for (size_t c = job->shape.n_columns; c < lines->n_cells; c++)
+        if (rk_cell_kind(lines->cells[c]) != RK_COLUMN_TEXT)
+            return false;
+    return true;
+}
+
 static rk_status add_row(table *job) {
     const rk_lines *lines = &job->lines;
-    if (lines->n_cells != job->shape.n_columns)
+    if (!has_all_values(job))
         return RK_FAIL(
             RK_ERROR_DATA, "%s: line %zu has %zu columns, but line %zu has %zu; all traces need one length",
             lines->blob->name, lines->number, lines->n_cells, job->shape.first_line, job->shape.n_columns);
@@ -143,27 +155,8 @@ static rk_status check_style(const table *job) {
         job->lines.blob->name, job->style & RK_WROTE_COMMA ? ',' : '.');
 }
 
-/* In a table with no hex, the offsets of --field count columns. */
-static rk_status apply_offsets(table *job) {
-    rk_csv_shape *shape = &job->shape;
-    for (size_t c = 0; c < shape->n_columns; c++)
-        if (shape->columns[c].kind > RK_COLUMN_NUMBER)
-            return RK_OK;
-    for (rk_field field = 0; field < RK_N_FIELDS; field++) {
-        rk_span span;
-        RK_TRY(rk_field_place(job->catalog->options, field, &span));
-        if (span.end > shape->n_columns)
-            return RK_FAIL(RK_ERROR_DATA, "--field %s ends at column %zu, but %s has %zu",
-                           rk_field_name(field), span.end, job->lines.blob->name, shape->n_columns);
-        for (size_t c = span.start; c < span.end; c++)
-            shape->columns[c] = (rk_column){RK_COLUMN_NUMBER, (uint8_t)field, c};
-        job->catalog->placed |= span.end > 0;
-    }
-    return RK_OK;
-}
-
 static rk_status parse_rows(table *job) {
-    RK_TRY(apply_offsets(job));
+    RK_TRY(rk_csv_apply_offsets(job->catalog, &job->shape));
     rk_csv_place_columns(&job->shape);
     size_t n_numbers = job->shape.n_numbers;
     for (size_t c = 0; c < n_numbers && !job->counter && n_numbers > 1; c++)

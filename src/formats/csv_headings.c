@@ -1,4 +1,4 @@
-/* What a table's header says of its columns. */
+/* What a table's header, or --field, says of its columns. */
 #include "base/text.h"
 #include "formats/csv_shape.h"
 
@@ -97,7 +97,9 @@ static void number_columns(const rk_lines *lines, rk_csv_shape *shape) {
 }
 
 void rk_csv_read_headings(const rk_lines *lines, rk_csv_shape *shape) {
-    bool whole = lines->n_cells == shape->n_columns;
+    /* A last column of notes may be empty in the first row. */
+    bool whole =
+        lines->n_cells == shape->n_columns || (lines->n_cells > shape->n_columns && shape->n_columns > 2);
     for (size_t c = 0; (whole || lines->n_cells > 1) && c < rk_min(lines->n_cells, shape->n_columns); c++) {
         rk_column *column = &shape->columns[c];
         uint8_t heading = whole || column->kind > RK_COLUMN_NUMBER ? heading_of(lines->cells[c], column->kind)
@@ -108,6 +110,23 @@ void rk_csv_read_headings(const rk_lines *lines, rk_csv_shape *shape) {
         ignore_strays(lines, shape);
         number_columns(lines, shape);
     }
+}
+
+rk_status rk_csv_apply_offsets(rk_catalog *catalog, rk_csv_shape *shape) {
+    for (size_t c = 0; c < shape->n_columns; c++)
+        if (shape->columns[c].kind > RK_COLUMN_NUMBER)
+            return RK_OK;
+    for (rk_field field = 0; field < RK_N_FIELDS; field++) {
+        rk_span span;
+        RK_TRY(rk_field_place(catalog->options, field, &span));
+        if (span.end > shape->n_columns)
+            return RK_FAIL(RK_ERROR_DATA, "--field %s ends at column %zu, but %s has %zu",
+                           rk_field_name(field), span.end, catalog->file, shape->n_columns);
+        for (size_t c = span.start; c < span.end; c++)
+            shape->columns[c] = (rk_column){RK_COLUMN_NUMBER, (uint8_t)field, c};
+        catalog->placed |= span.end > 0;
+    }
+    return RK_OK;
 }
 
 static int by_sort_and_heading(const void *one, const void *other) {

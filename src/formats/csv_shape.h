@@ -2,6 +2,7 @@
 #ifndef RK_FORMATS_CSV_SHAPE_H
 #define RK_FORMATS_CSV_SHAPE_H
 
+#include "formats/catalog.h"
 #include "formats/csv_text.h"
 #include "formats/roles.h"
 
@@ -30,6 +31,9 @@ rk_status rk_csv_find_shape(rk_lines *lines, rk_arena *arena, rk_csv_shape *shap
 
 /* Reads the current line as the header: all of it if it has a cell for each column, else its hex columns. */
 void rk_csv_read_headings(const rk_lines *lines, rk_csv_shape *shape);
+
+/* In a table with no hex, --field ROLE=@OFFSET counts columns. */
+rk_status rk_csv_apply_offsets(rk_catalog *catalog, rk_csv_shape *shape);
 
 /* Fills `sorted`, the places and the counts. */
 void rk_csv_place_columns(rk_csv_shape *shape);

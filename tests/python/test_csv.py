@@ -42,6 +42,10 @@ FORMS = {
         [[row[c] for c in (5, 1, 10, 2, 9, 0, 3, 4, 8, 7, 6)] for row in [NAMES, *ROWS]]
     ),
     "a column that is no sample": table([[*NAMES, "sbox_out"], *([*row, "77"] for row in ROWS)]),
+    "a few notes": table(
+        [[*NAMES, "sbox_out", "note"], *([*row, "7", "gain up" * (i == 3)] for i, row in enumerate(ROWS))]
+    ),
+    "a first note": table([[*ROWS[0], "warm-up"], *ROWS[1:]]),
     "comments": table([["# board 7"], *ROWS[:4], ["# gain 20, 30"], ["#pause"], *ROWS[4:]]),
     "totals": table([NAMES, *ROWS, ["Total", "", *ROWS[0][2:]]]),
     "exponents": table([[*row[:2], *(f"{float(x):+.4E}" for x in row[2:])] for row in ROWS]),
