@@ -30,7 +30,7 @@ find_library(openblas_archive libopenblas.a HINTS ${rk_openblas_LIBRARY_DIRS} RE
 add_library(private_lapack INTERFACE IMPORTED)
 target_include_directories(private_lapack INTERFACE ${rk_lapacke_INCLUDE_DIRS} ${rk_openblas_INCLUDE_DIRS})
 target_link_libraries(private_lapack INTERFACE ${lapacke_archive} ${openblas_archive} -l:libgfortran.so.5)
-target_link_options(private_lapack INTERFACE LINKER:--exclude-libs,ALL)
+target_link_options(private_lapack INTERFACE LINKER:--exclude-libs,liblapacke.a:libopenblas.a)
 
 list(PREPEND core_libraries PkgConfig::rk_jansson PkgConfig::rk_libxxhash PkgConfig::rk_libcrypto
      private_lapack)
