@@ -55,6 +55,8 @@ static void close_samples(void *state) { rk_catalog_release(((reader *)state)->c
 
 rk_status rk_array_samples(rk_catalog *catalog, const char *name, const rk_array *array, bool by_line,
                            rk_traces **traces) {
+    if (array->element.kind == 't')
+        return RK_FAIL(RK_ERROR_DATA, "%s: the array %s holds text, not numbers", name, array->name);
     reader *from = rk_arena_copy(&catalog->arena, &(reader){catalog, *array}, sizeof *from);
     RK_TRY(rk_arena_check(&catalog->arena));
     rk_dtype dtype;

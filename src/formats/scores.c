@@ -31,9 +31,9 @@ static rk_status open_matrix(rk_catalog *catalog, const char *path, rk_traces **
     RK_TRY(rk_catalog_open(catalog, path, &blob));
     RK_TRY(rk_read_npy(catalog, blob, path));
     const rk_array *array = catalog->arrays[0];
-    if (array->defect || array->element.kind == 't' || catalog->n_arrays > 1)
+    if (array->defect || catalog->n_arrays > 1)
         return RK_FAIL(RK_ERROR_DATA, "%s %s", path,
-                       array->defect ? array->defect : "holds text or records, not numbers");
+                       array->defect ? array->defect : "holds records, not a matrix");
     return rk_array_samples(catalog, path, array, !array->column_major, matrix);
 }
 

@@ -92,6 +92,7 @@ def test_wrong_fields(rankle, tmp_path):
         "must be 40 rows of 16 bytes": {"traces": c.traces, "plaintext": c.plaintext[:39]},
         "found plaintext (40 x 8)": {"traces": c.traces, "plaintext": c.plaintext[:, :8]},
         "whole numbers from 0 to 255": {"traces": c.traces, "plaintext": c.plaintext + 0.5},
+        "traces holds text": {"traces": c.traces[:, 0].astype("S32"), "plaintext": c.plaintext},
         "pickle": {"traces": c.traces.astype(object), "plaintext": c.plaintext},
     }.items():
         assert words in rankle.error("info", write_folder(tmp_path / "set", **arrays))
