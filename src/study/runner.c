@@ -19,8 +19,7 @@ struct rk_runner {
     rk_store store;
     bool sharded;
     size_t shard, n_shards;
-    size_t
-        n_gpu_units; /* a small training fills one, so that many run at once, each with a sleeping thread */
+    size_t n_gpu_units; /* a small training fills one, so many run at once, each with a sleeping thread */
 };
 
 typedef struct batch batch;
@@ -87,14 +86,16 @@ rk_status rk_runner_open(const char *folder, const char *command, const char *di
     if (status == RK_OK)
         *runner = made;
     else
-        rk_runner_free(made);
+        rk_arena_free(&made->arena);
     return status;
 }
 
+/* A job that finished no trial leaves the folder free for another. Other shards may be about to finish one.
+ */
 void rk_runner_free(rk_runner *runner) {
     if (!runner)
         return;
-    if (runner->store.temporary)
+    if (runner->store.temporary || (!runner->sharded && !rk_store_holds_trials(&runner->store)))
         rk_store_remove(&runner->store);
     rk_arena_free(&runner->arena);
 }

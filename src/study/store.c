@@ -124,7 +124,7 @@ rk_status rk_store_remove(const rk_store *store) {
     return RK_OK;
 }
 
-static bool holds_trials(const rk_store *store) {
+bool rk_store_holds_trials(const rk_store *store) {
     DIR *folder = opendir(store->path);
     bool found = false;
     for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
@@ -139,7 +139,7 @@ static bool holds_trials(const rk_store *store) {
 static rk_status claim(const rk_store *store, json_t *wanted, const rk_options *options) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", store->path, MANIFEST);
-    bool begun = holds_trials(store);
+    bool begun = rk_store_holds_trials(store);
     json_t *stored;
     RK_TRY(read_json(path, &stored));
     rk_status status = RK_OK;

@@ -24,6 +24,8 @@ void rk_store_path(const rk_store *store, const char *round, size_t index, const
 rk_status rk_store_read(const rk_store *store, const char *round, size_t index, json_t **record);
 rk_status rk_store_write(const rk_store *store, const char *round, size_t index, const json_t *record);
 
+bool rk_store_holds_trials(const rk_store *store);
+
 /* Removes what killed processes left half written. */
 rk_status rk_store_tidy(const rk_store *store);
 

@@ -101,7 +101,8 @@ TEST(shards_share_the_trials_and_leave_none_to_the_gatherer) {
 
 TEST(a_folder_of_another_job_is_refused) {
     double result;
-    assert_ok(run_job(folder, "data", "restart=true", NONE, &result));
+    assert_fails(run_job(folder, "other", "restart=true threads=1", 0, &result), RK_ERROR_IO, "broke");
+    assert_ok(run_job(folder, "data", "", NONE, &result)); /* there was no trial to protect */
     assert_ok(run_job(folder, "data", "seed=1 threads=2", NONE, &result));
     assert_fails(run_job(folder, "other", "", NONE, &result), RK_ERROR_DATA, "other traces");
     assert_fails(run_job(folder, "data", "seed=2", NONE, &result), RK_ERROR_DATA, "--seed '1', not '2'");
