@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { N_PARTS = 8 };
+
 static const rk_examples *examples_of(const rk_examiner *examiner, size_t side) {
     return side == RK_TRAINING ? &examiner->course->sample : &examiner->course->validation;
 }
@@ -38,27 +40,36 @@ rk_status rk_examiner_open(const rk_course *course, const rk_net *net, rk_arena 
     return rk_arena_check(arena);
 }
 
-rk_status rk_examples_predict(const rk_examples *examples, rk_engine *engine, size_t n_outputs,
-                              float *outputs) {
-    RK_TRY(rk_engine_predict(engine, &examples->feed, outputs));
-    if (!rk_statistics_kernels_get()->all_finite(outputs, examples->feed.n_traces * n_outputs))
+typedef struct {
+    const float *outputs, *log_prior;
+    float *scores; /* NULL if the outputs are only checked */
+    size_t n_traces, n_outputs;
+} answering;
+
+static rk_status check_rows(void *context, size_t part, size_t worker) {
+    (void)worker;
+    const answering *job = context;
+    const rk_statistics_kernels *kernels = rk_statistics_kernels_get();
+    size_t width = job->n_outputs, first = part * job->n_traces / N_PARTS * width,
+           end = (part + 1) * job->n_traces / N_PARTS * width;
+    if (!kernels->all_finite(job->outputs + first, end - first))
         return RK_FAIL(RK_ERROR_FAILED,
-                       "training diverged: the network's outputs are not finite; lower --lr, or "
-                       "scale the traces with --scale standard");
+                       "training diverged: the network's outputs are not finite; lower --lr");
+    for (size_t at = first; job->scores && at < end; at += width)
+        kernels->scale_add(-1, job->log_prior, job->outputs + at, width, job->scores + at);
     return RK_OK;
 }
 
-static rk_status answer(const rk_examiner *examiner, size_t side, rk_engine *engine) {
+rk_status rk_examiner_answer(const rk_examiner *examiner, const rk_examples *examples, rk_engine *engine,
+                             float *outputs, float *scores) {
     const rk_recipe *recipe = &examiner->course->recipe;
-    const rk_examples *examples = examples_of(examiner, side);
     size_t n = examples->feed.n_traces, n_outputs = recipe->n_outputs;
-    float *outputs = examiner->outputs[side], *scores = examiner->scores[side];
-    RK_TRY(rk_examples_predict(examples, engine, n_outputs, outputs));
-    if (n_outputs == 1)
+    answering job = {outputs, examiner->calibration.log_prior,
+                     n_outputs > 1 && scores != outputs ? scores : NULL, n, n_outputs};
+    RK_TRY(rk_engine_predict(engine, &examples->feed, outputs));
+    RK_TRY(rk_pool_try(examiner->course->setup->pool, N_PARTS, check_rows, &job));
+    if (n_outputs == 1 && scores)
         rk_correlation_scores(outputs, n, recipe->leakage, scores);
-    for (size_t i = 0; n_outputs > 1 && scores != outputs && i < n; i++)
-        rk_statistics_kernels_get()->scale_add(-1, examiner->calibration.log_prior, outputs + i * n_outputs,
-                                               n_outputs, scores + i * n_outputs);
     return RK_OK;
 }
 
@@ -66,7 +77,8 @@ rk_status rk_examiner_measure(rk_examiner *examiner, rk_engine *engine, rk_measu
     const rk_recipe *recipe = &examiner->course->recipe;
     for (size_t side = 0; side < RK_N_SIDES; side++)
         if (examiner->outputs[side])
-            RK_TRY(answer(examiner, side, engine));
+            RK_TRY(rk_examiner_answer(examiner, examples_of(examiner, side), engine, examiner->outputs[side],
+                                      examiner->scores[side]));
     for (size_t r = 0; r < recipe->n_rules; r++) {
         RK_TRY(recipe->rules[r]->measure(&examiner->examination, &measures[r]));
         measures[r].cost = isnan(measures[r].cost) ? INFINITY : measures[r].cost;

@@ -17,8 +17,8 @@ rk_status rk_examiner_open(const rk_course *course, const rk_net *net, rk_arena 
 /* Writes measures[n_rules]. Fails with RK_ERROR_FAILED if the outputs are not finite. */
 rk_status rk_examiner_measure(rk_examiner *examiner, rk_engine *engine, rk_measure *measures);
 
-/* The network's outputs, with the same check. */
-rk_status rk_examples_predict(const rk_examples *examples, rk_engine *engine, size_t n_outputs,
-                              float *outputs);
+/* The network's outputs, with the same check, and unless `scores` is NULL the scores that the rules take. */
+rk_status rk_examiner_answer(const rk_examiner *examiner, const rk_examples *examples, rk_engine *engine,
+                             float *outputs, float *scores);
 
 #endif

@@ -98,7 +98,7 @@ static rk_status add_members(rk_loop *loop, result *made) {
     RK_TRY(rk_arena_check(&loop->arena));
     for (size_t r = 0; r < course->recipe.n_rules; r++) {
         memcpy(loop->net->parameters, loop->best_weights[r], loop->net->n_parameters * sizeof(float));
-        RK_TRY(rk_examples_predict(examples, loop->engine, n_outputs, outputs));
+        RK_TRY(rk_examiner_answer(&loop->examiner, examples, loop->engine, outputs, NULL));
         RK_TRY(rk_calibration_fit(&member.calibration, outputs, &examples->rivals, course->setup->pool));
         RK_TRY(rk_model_add(made->training.kept[r].model, &member));
     }

@@ -2,6 +2,7 @@
 #include "base/option_value.h"
 #include "base/text.h"
 #include "traces/hash.h"
+#include "traces/labels.h"
 #include "traces/load.h"
 
 #include <math.h>
@@ -50,7 +51,14 @@ rk_status rk_profiling_options(const rk_traces *traces, const rk_options *option
     *own = NULL;
     RK_TRY(rk_options_clone(options, own));
     bool has_texts = traces->fields[RK_FIELD_PLAINTEXT] || traces->fields[RK_FIELD_CIPHERTEXT];
-    return has_texts ? RK_OK : rk_options_suggest(*own, "target=sbox byte=0");
+    if (!has_texts)
+        return rk_options_suggest(*own, "target=sbox byte=0");
+    rk_label_source source =
+        traces->fields[RK_FIELD_KEY] ? (rk_label_source){0} : rk_traces_label_source(traces);
+    if (!source.target || rk_options_given(options, "target") || rk_options_given(options, "byte"))
+        return RK_OK;
+    RK_TRY(rk_options_set(*own, "target", source.target->name));
+    return rk_options_setf(*own, "byte", "%zu", source.byte);
 }
 
 rk_status rk_validation_share(const rk_traces *traces, const rk_options *options, double *share) {

@@ -13,8 +13,8 @@ typedef struct {
     rk_feed feeds[RK_N_SIDES];         /* row i is trace i of the set; lower n_traces to use only the first */
 } rk_profiling;
 
-/* A copy of the options, for the caller to free whatever this returns. Labels without texts need no target or
- * byte, and are given one. */
+/* A copy of the options, for the caller to free whatever this returns. Where a set has labels in place of a
+ * key, target and byte default to theirs. */
 rk_status rk_profiling_options(const rk_traces *traces, const rk_options *options, rk_options **own);
 
 /* The share of `traces` that the option `validation` holds out. */

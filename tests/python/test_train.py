@@ -220,6 +220,18 @@ def test_labels_alone_need_no_target(rankle, sets, tmp_path):
     ]
 
 
+def test_labels_beside_texts_give_the_target(rankle, tmp_path):
+    one_key = Set(tmp_path / "one.h5", 500, 7, key=43)
+    np.savez(
+        tmp_path / "keyless.npz",
+        traces=one_key.traces,
+        plaintext=one_key.plaintext,
+        labels=one_key.values.astype(np.uint8),
+    )
+    model = rankle.json("train", tmp_path / "keyless.npz", "--epochs", 1, "-o", tmp_path / "m")["model"]
+    assert (model["target"], model["byte"]) == ("sbox", 2)
+
+
 def test_predict_counts_infinite_samples_and_refuses_nan(rankle, train, sets, tmp_path):
     train("--ensemble", 2)
     traces = sets[1].traces.copy()
