@@ -19,7 +19,7 @@ static void print_setting(const rk_comparison *all, const rk_setting *setting, i
     print_cell(setting->nt_ge.median, 0);
     print_cell(setting->traces_to_key.median, 0);
     print_cell(setting->ratios[0], 2);
-    print_cell(setting->epoch.median, 0);
+    print_cell(isfinite(setting->epoch.median) ? setting->epoch.median : NAN, 0);
     putchar('\n');
 }
 
