@@ -72,14 +72,11 @@ const cli_command compare_command = {
     .name = "compare",
     .operands = "DATA [ATTACK_DATA]",
     .summary = "Compare losses, stopping rules or any other options over several seeds",
-    .details =
-        "Trains and attacks every combination of the values in --vary, and writes tables and figures. The "
-        "first "
-        "--vary is what is compared, its first value is the reference, and the second runs along the "
-        "figures. A "
-        "value may bring further settings: 'loss=nll,geea batch=200'. Stopping rules share their trainings. "
-        "With "
-        "no --vary, the losses are compared. A comparison that was stopped resumes when it is run again.",
+    .details = "Trains and attacks every combination of the values in --vary, and writes tables and figures. "
+               "The first --vary is what is compared, its first value is the reference, and the second runs "
+               "along the figures. A value may bring further settings: 'loss=nll,geea batch=200'. Stopping "
+               "rules share their trainings. With no --vary, the losses are compared. A comparison that was "
+               "stopped resumes when it is run again.",
     .example = "rankle compare ASCAD.h5 --target sbox --byte 2 --model zaid-ascad --vary loss=rkl,nll,cer "
                "--vary training=20000,45000 -o losses",
     .min_operands = 1,

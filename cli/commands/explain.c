@@ -43,16 +43,15 @@ static rk_status run(const cli_call *call) {
     return status;
 }
 
-const cli_command explain_command = {"explain",
-                                     "MODEL DATA",
-                                     "show which samples a model uses",
-                                     "Plots the mean gradient of the loss by each sample, and the weights of "
-                                     "the first dense layer, over the SNR "
-                                     "of the target and of its shares where DATA stores masks. It takes the "
-                                     "first 20,000 profiling traces, unless "
-                                     "--traces says otherwise.",
-                                     "rankle explain byte2.safetensors ascad.h5 -o byte2.svg",
-                                     2,
-                                     2,
-                                     false,
-                                     run};
+const cli_command explain_command = {
+    .name = "explain",
+    .operands = "MODEL DATA",
+    .summary = "Show which samples a model uses",
+    .details = "Plots the mean gradient of the loss by each sample, and the weights of the first dense "
+               "layer, over the SNR of the target and of its shares where DATA stores masks. It takes the "
+               "first 20,000 profiling traces, unless --traces says otherwise.",
+    .example = "rankle explain byte2.safetensors ascad.h5 -o byte2.svg",
+    .min_operands = 2,
+    .max_operands = 2,
+    .run = run,
+};

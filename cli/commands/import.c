@@ -21,17 +21,18 @@ static rk_status run(const cli_call *call) {
 }
 
 const cli_command import_command = {
-    "import",
-    "KERAS_FILE",
-    "convert a Keras network to a model",
-    "Reads a Keras 2 or 3 model, as HDF5 under any name or as .keras, that is a chain of Conv1D, Dense, "
-    "BatchNormalization, pooling, activation and dropout layers.\n"
-    "\n"
-    "A Keras file does not say how its traces were scaled. They stay unscaled unless you give --scale, and "
-    "for "
-    "minmax or standard also --fit-on with the profiling traces.",
-    "rankle import best.h5 --target sbox --byte 2 --scale minmax --fit-on ascad.h5 -o byte2.safetensors",
-    1,
-    1,
-    true,
-    run};
+    .name = "import",
+    .operands = "KERAS_FILE",
+    .summary = "Convert a Keras network to a model",
+    .details = "Reads a Keras 2 or 3 model, as HDF5 under any name or as .keras, that is a chain of Conv1D, "
+               "Dense, BatchNormalization, pooling, activation and dropout layers.\n"
+               "\n"
+               "A Keras file does not say how its traces were scaled. They stay unscaled unless you give "
+               "--scale, and for minmax or standard also --fit-on with the profiling traces.",
+    .example = "rankle import best.h5 --target sbox --byte 2 --scale minmax --fit-on ascad.h5 -o "
+               "byte2.safetensors",
+    .min_operands = 1,
+    .max_operands = 1,
+    .needs_output = true,
+    .run = run,
+};

@@ -24,14 +24,15 @@ static rk_status run(const cli_call *call) {
 }
 
 const cli_command predict_command = {
-    "predict",
-    "MODEL DATA",
-    "write a model's scores for each trace",
-    "Writes a (traces, 256) float32 array for the attack traces of DATA: the calibrated log-likelihood of "
-    "each "
-    "value of the model's target. It needs no texts or keys. With --json it prints what the model holds.",
-    "rankle predict byte2.safetensors ascad.h5 -o scores.npy",
-    2,
-    2,
-    true,
-    run};
+    .name = "predict",
+    .operands = "MODEL DATA",
+    .summary = "Write a model's scores for each trace",
+    .details = "Writes a (traces, 256) float32 array for the attack traces of DATA: the calibrated "
+               "log-likelihood of each value of the model's target. It needs no texts or keys. With --json "
+               "it prints what the model holds.",
+    .example = "rankle predict byte2.safetensors ascad.h5 -o scores.npy",
+    .min_operands = 2,
+    .max_operands = 2,
+    .needs_output = true,
+    .run = run,
+};

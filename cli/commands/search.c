@@ -52,13 +52,12 @@ const cli_command search_command = {
     .name = "search",
     .operands = "DATA",
     .summary = "Search options and architectures, and make an ensemble of the best",
-    .details =
-        "Trials are judged on validation traces alone. Each --vary names an option and its values or range; "
-        "for layer lists, | parts the values and braces give alternatives. With no --vary, small networks, "
-        "losses, leakage models, rates and batches are tried. A search that was stopped resumes when it is "
-        "run again.",
-    .example = "rankle search ASCAD.h5 --target sbox --byte 2 --vary lr=1e-3..1e-2 "
-               "--vary 'model=avgpool:2,dense:{8,16,32},selu' -o found\n"
+    .details = "Trials are judged on validation traces alone. Each --vary names an option and its values or "
+               "range; for layer lists, | parts the values and braces give alternatives. With no --vary, "
+               "small networks, losses, leakage models, rates and batches are tried. A search that was "
+               "stopped resumes when it is run again.",
+    .example = "rankle search ASCAD.h5 --target sbox --byte 2 --vary lr=1e-3..1e-2 --vary "
+               "'model=avgpool:2,dense:{8,16,32},selu' -o found\n"
                "rankle attack found/model.safetensors ASCAD.h5",
     .min_operands = 1,
     .max_operands = 1,

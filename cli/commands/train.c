@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 static void print_kept(const rk_training *training, size_t rule, const char *output) {
     const rk_kept *kept = &training->kept[rule];
@@ -33,8 +32,6 @@ static void print_training(const rk_training *training, const char *output) {
     printf("Trained %zu network%s of %zu parameters on %zu traces, with %zu to validate, in %.2f s\n",
            training->n_members, training->n_members == 1 ? "" : "s", training->n_parameters,
            training->n_training, training->n_validation, training->seconds);
-    if (strcmp(training->device, "cpu") != 0)
-        printf("Device: %s\n", training->device);
     if (*mends)
         printf("Mended: %s\n", mends);
     for (size_t rule = 0; rule < training->n_rules; rule++)
@@ -62,19 +59,20 @@ static rk_status run(const cli_call *call) {
 }
 
 const cli_command train_command = {
-    "train",
-    "DATA",
-    "train a model for one key byte",
-    "Trains on the profiling traces of DATA, keeps the best epoch on a validation part of them, calibrates "
-    "it, "
-    "and writes it with its preprocessing to one file. Ctrl-C keeps the best model so far.\n"
-    "\n"
-    "A preset brings its own defaults: zaid-aeshd, zaid-ascad, zaid-ascad-desync50, zaid-ascad-desync100, "
-    "the "
-    "same four from wouters, ascad-mlp and ascad-cnn are the published networks; regression, shares, "
-    "shares-mlp, tied-mlp and tied-cnn often need far fewer traces.",
-    "rankle train ascad.h5 --target sbox --byte 2 --model zaid-ascad --loss rkl -o byte2.safetensors",
-    1,
-    1,
-    true,
-    run};
+    .name = "train",
+    .operands = "DATA",
+    .summary = "Train a model for one key byte",
+    .details = "Trains on the profiling traces of DATA, keeps the best epoch on a validation part of them, "
+               "calibrates it, and writes it with its preprocessing to one file. Ctrl-C keeps the best model "
+               "so far.\n"
+               "\n"
+               "A preset brings its own defaults: zaid-aeshd, zaid-ascad, zaid-ascad-desync50, "
+               "zaid-ascad-desync100, the same four from wouters, ascad-mlp and ascad-cnn are the published "
+               "networks; regression, shares, shares-mlp, tied-mlp and tied-cnn often need far fewer traces.",
+    .example = "rankle train ascad.h5 --target sbox --byte 2 --model zaid-ascad --loss rkl -o "
+               "byte2.safetensors",
+    .min_operands = 1,
+    .max_operands = 1,
+    .needs_output = true,
+    .run = run,
+};

@@ -73,11 +73,8 @@ void rk_mends_notice(const rk_traces *traces, const rk_mends *mends, const rk_op
 rk_status rk_model_score(const rk_model *model, const rk_traces *traces, const rk_options *options,
                          rk_pool *pool, float *scores);
 
-/* One member's scores[feed->n_traces][256] for traces in memory that are aligned and cut to its windows. */
-rk_status rk_member_score(const rk_member *member, const rk_feed *feed, const rk_options *options,
-                          rk_pool *pool, float *scores);
-
-/* Adds its weighted scores to `scores`, for a feed that has been through all of its preprocessing. */
+/* Adds one member's weighted scores to scores[n_traces][256], for a feed that has been through all of its
+ * preprocessing. */
 rk_status rk_member_add_scores(const rk_member *member, const rk_feed *inputs, const rk_options *options,
                                rk_pool *pool, float *scores);
 

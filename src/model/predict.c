@@ -40,7 +40,6 @@ static rk_status score_feed(const scorer *job, rk_feed feed, rk_arena *scratch, 
     float *outputs = RK_NEW(scratch, float, feed.n_traces * member->net->n_outputs);
     float *own = job->adds ? RK_NEW(scratch, float, n_scores) : scores;
     RK_TRY(rk_arena_check(scratch));
-    RK_TRY(rk_preprocess_finish(&member->preprocessing, scratch, job->pool, &feed));
     RK_TRY(rk_engine_predict(job->engine, &feed, outputs));
     rk_calibration_apply(&member->calibration, member->leakage, outputs, feed.n_traces, job->pool, own);
     if (!kernels->all_finite(own, n_scores))
@@ -57,29 +56,19 @@ static rk_status open_engine(scorer *job) {
                           &job->engine);
 }
 
-static rk_status score_in_memory(scorer *job, const rk_feed *feed) {
-    RK_TRY(open_engine(job));
-    rk_status status = RK_OK;
-    for (size_t i = 0; status == RK_OK && i < feed->n_traces; i += CHUNK_TRACES) {
-        rk_arena scratch = {0};
-        status = score_feed(job, rk_feed_slice(feed, i, rk_min(CHUNK_TRACES, feed->n_traces - i)), &scratch,
-                            job->scores + i * RK_N_VALUES);
-        rk_arena_free(&scratch);
-    }
-    rk_engine_free(job->engine);
-    return status;
-}
-
-rk_status rk_member_score(const rk_member *member, const rk_feed *feed, const rk_options *options,
-                          rk_pool *pool, float *scores) {
-    return score_in_memory(&(scorer){member, options, pool, .scores = scores}, feed);
-}
-
 rk_status rk_member_add_scores(const rk_member *member, const rk_feed *inputs, const rk_options *options,
                                rk_pool *pool, float *scores) {
-    rk_member projected = *member;
-    projected.preprocessing.projection = (rk_projection){0};
-    return score_in_memory(&(scorer){&projected, options, pool, .scores = scores, .adds = true}, inputs);
+    scorer job = {member, options, pool, .adds = true};
+    RK_TRY(open_engine(&job));
+    rk_status status = RK_OK;
+    for (size_t i = 0; status == RK_OK && i < inputs->n_traces; i += CHUNK_TRACES) {
+        rk_arena scratch = {0};
+        status = score_feed(&job, rk_feed_slice(inputs, i, rk_min(CHUNK_TRACES, inputs->n_traces - i)),
+                            &scratch, scores + i * RK_N_VALUES);
+        rk_arena_free(&scratch);
+    }
+    rk_engine_free(job.engine);
+    return status;
 }
 
 typedef struct {
@@ -94,6 +83,8 @@ static rk_status score_chunk(void *context, const rk_chunk *chunk) {
     rk_feed feed = {chunk->samples, stream->view->dtype, chunk->n_traces, stream->view->n_samples};
     rk_status status = rk_preprocess_join(&job->member->preprocessing, rk_options_real(job->options, "noise"),
                                           &scratch, job->pool, &feed);
+    if (status == RK_OK)
+        status = rk_preprocess_finish(&job->member->preprocessing, &scratch, job->pool, &feed);
     if (status == RK_OK)
         status = score_feed(job, feed, &scratch, job->scores + (size_t)chunk->indices[0] * RK_N_VALUES);
     rk_arena_free(&scratch);

@@ -27,10 +27,11 @@ static size_t bytes_of(const rk_stored *array) {
 
 static json_t *describe(const rk_stored *array, size_t offset) {
     static const char *const shapes[] = {"[]", "[I]", "[II]", "[III]"};
+    size_t end = offset + bytes_of(array);
     json_t *shape = json_pack(shapes[array->n_axes], (json_int_t)array->axes[0], (json_int_t)array->axes[1],
                               (json_int_t)array->axes[2]);
     return json_pack("{ss so s[II]}", "dtype", types[array->type].name, "shape", shape, "data_offsets",
-                     (json_int_t)offset, (json_int_t)(offset + bytes_of(array)));
+                     (json_int_t)offset, (json_int_t)end);
 }
 
 static char *header_text(json_t *metadata, const rk_stored *arrays, size_t n_arrays) {

@@ -26,8 +26,7 @@ typedef struct {
     json_t *losses, *entropies;
     size_t n_partitions;
     partition *partitions;
-    rk_status status; /* of the epochs' callback */
-    float *scores;    /* [n_attack][256] */
+    float *scores; /* [n_attack][256] */
 } run;
 
 static rk_status try_partitions(run *self, const rk_epoch *epoch) {
@@ -49,17 +48,16 @@ static rk_status try_partitions(run *self, const rk_epoch *epoch) {
     return RK_OK;
 }
 
-static bool on_epoch(void *context, const rk_epoch *epoch) {
+static rk_status on_epoch(void *context, const rk_epoch *epoch) {
     run *self = context;
-    if (epoch->member > 0 || epoch->epoch == 0)
-        return true;
+    if (epoch->member > 0)
+        return RK_OK;
     rk_geea geea;
     rk_geea_fit(epoch->evidence->validation.scores, epoch->evidence->validation.rivals, &geea);
     json_array_append_new(self->losses, rk_record_number(epoch->loss));
     json_array_append_new(self->entropies,
                           rk_record_number(rk_geea_at(&geea, (double)self->plan->result->q)));
-    self->status = try_partitions(self, epoch);
-    return self->status == RK_OK;
+    return try_partitions(self, epoch);
 }
 
 /* A tally's curve at the comparison's own counts. */
@@ -190,7 +188,6 @@ static rk_status train_and_attack(run *self) {
     RK_TRY(rk_arena_check(&self->bench.arena));
 
     RK_TRY(rk_study_train(&self->plan->study, self->trial->options, on_epoch, self, &self->bench));
-    RK_TRY(self->status);
     const rk_training *training = self->bench.training;
     RK_TRY(refuse_fitted(self, training->kept[0].model));
     for (size_t i = 0; i < training->n_rules; i++)

@@ -63,11 +63,10 @@ static const char *text_of(const json_t *object, const char *key) {
     return text ? text : "unset";
 }
 
-/* An option that the manifest lacks came with a later release, and may be left at its default. */
-static rk_status check_options(const char *path, json_t *stored, json_t *wanted, const rk_options *options) {
+static rk_status check_options(const char *path, json_t *stored, json_t *wanted) {
     for (void *at = json_object_iter(wanted); at; at = json_object_iter_next(wanted, at)) {
         const char *name = json_object_iter_key(at);
-        if (json_object_get(stored, name) ? !agree(stored, wanted, name) : rk_options_given(options, name))
+        if (!agree(stored, wanted, name))
             return RK_FAIL(RK_ERROR_DATA, "%s was made with --%s '%.300s', not '%.300s'; %s", path, name,
                            text_of(stored, name), text_of(wanted, name), REMEDY);
     }
@@ -81,8 +80,7 @@ static rk_status check_manifest(const char *path, json_t *stored, json_t *wanted
     if (!agree(stored, wanted, "command"))
         return RK_FAIL(RK_ERROR_DATA, "%s was made by `rankle %s`; %s", path, text_of(stored, "command"),
                        REMEDY);
-    RK_TRY(
-        check_options(path, json_object_get(stored, "options"), json_object_get(wanted, "options"), options));
+    RK_TRY(check_options(path, json_object_get(stored, "options"), json_object_get(wanted, "options")));
     if (!agree(stored, wanted, "data"))
         return RK_FAIL(RK_ERROR_DATA, "%s was made from other traces; %s", path, REMEDY);
     if (!agree(stored, wanted, "release") || !agree(stored, wanted, "instruction_set"))

@@ -8,16 +8,14 @@
 #include "train/start.h"
 
 typedef struct {
-    size_t member, epoch, n_epochs; /* epochs count from 1 */
+    size_t member, epoch;           /* epochs count from 1 */
     double loss;                    /* on the training traces */
-    const rk_measure *measures;     /* [n_rules] of this epoch */
-    const rk_measure *best;         /* [n_rules] so far */
-    const rk_examination *evidence; /* what they were taken on; other rules may measure it, or a copy */
+    const rk_examination *evidence; /* what the stopping rules have just measured */
     const rk_net *net;              /* as validated */
 } rk_epoch;
 
-/* Returning false ends this member's training as if its epochs were over. */
-typedef bool (*rk_epoch_fn)(void *context, const rk_epoch *epoch);
+/* A failure ends the training with it. */
+typedef rk_status (*rk_epoch_fn)(void *context, const rk_epoch *epoch);
 
 typedef struct {
     const rk_profiling *profiling;

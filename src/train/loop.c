@@ -140,7 +140,8 @@ static void take_average(rk_loop *loop) {
 }
 
 /* Of two epochs that tie, the later is kept. */
-static rk_status keep_best(rk_loop *loop, rk_measure *measures) {
+static rk_status keep_best(rk_loop *loop) {
+    rk_measure measures[RK_MAX_RULES];
     size_t n_rules = loop->course->recipe.n_rules;
     RK_TRY(rk_examiner_measure(&loop->examiner, loop->engine, measures));
     for (size_t r = 0; r < n_rules; r++) {
@@ -168,16 +169,15 @@ static bool is_out_of_patience(const rk_loop *loop) {
     return patience && n_waiting;
 }
 
-static rk_status conclude_epoch(rk_loop *loop, bool *goes_on) {
+static rk_status conclude_epoch(rk_loop *loop) {
     const rk_fit_setup *setup = loop->course->setup;
-    rk_measure measures[RK_MAX_RULES];
     if (loop->average)
         take_average(loop);
-    RK_TRY(keep_best(loop, measures));
-    rk_epoch epoch = {
-        loop->member, loop->n_epochs, option(loop, "epochs"),      loop->losses[loop->n_epochs - 1],
-        measures,     loop->best,     &loop->examiner.examination, loop->net};
-    *goes_on = (!setup->on_epoch || setup->on_epoch(setup->context, &epoch)) && !is_out_of_patience(loop);
+    RK_TRY(keep_best(loop));
+    rk_epoch epoch = {loop->member, loop->n_epochs, loop->losses[loop->n_epochs - 1],
+                      &loop->examiner.examination, loop->net};
+    if (setup->on_epoch)
+        RK_TRY(setup->on_epoch(setup->context, &epoch));
     if (loop->average)
         memcpy(loop->net->parameters, loop->live, loop->net->n_parameters * sizeof(float));
     return RK_OK;
@@ -189,10 +189,10 @@ rk_status rk_loop_run(const rk_course *course, size_t member, rk_loop *loop) {
     loop->seed = rk_random_bits(&random);
     RK_TRY(set_up(loop));
     if (!course->recipe.layers)
-        RK_TRY(keep_best(loop, (rk_measure[RK_MAX_RULES]){{0}}));
-    for (bool goes_on = true; goes_on && loop->n_epochs < option(loop, "epochs");) {
+        RK_TRY(keep_best(loop));
+    while (loop->n_epochs < option(loop, "epochs") && !is_out_of_patience(loop)) {
         RK_TRY(train_epoch(loop));
-        RK_TRY(conclude_epoch(loop, &goes_on));
+        RK_TRY(conclude_epoch(loop));
     }
     return RK_OK;
 }

@@ -61,7 +61,7 @@ rk_status rk_profiling_options(const rk_traces *traces, const rk_options *option
     return rk_options_setf(*own, "byte", "%zu", source.byte);
 }
 
-rk_status rk_validation_share(const rk_traces *traces, const rk_options *options, double *share) {
+static rk_status validation_share(const rk_traces *traces, const rk_options *options, double *share) {
     double n = (double)traces->n_traces, wanted = rk_options_real(options, "validation");
     if (wanted >= n)
         return RK_FAIL(RK_ERROR_DATA,
@@ -76,7 +76,7 @@ rk_status rk_validation_share(const rk_traces *traces, const rk_options *options
 static rk_status split_set(const rk_traces *traces, const rk_options *options, rk_pool *pool,
                            rk_traces *sets[RK_N_SIDES]) {
     double share;
-    RK_TRY(rk_validation_share(traces, options, &share));
+    RK_TRY(validation_share(traces, options, &share));
     if (share == 0)
         return rk_traces_load(traces, options, pool, &sets[RK_TRAINING]);
     return rk_traces_load_split(traces, share, options, pool, &sets[RK_TRAINING], &sets[RK_VALIDATION]);
@@ -145,7 +145,7 @@ rk_profiling rk_profiling_view(const rk_traces *training, const rk_traces *valid
 
 static size_t count_sides(const rk_profiling *profiling) { return profiling->sets[RK_VALIDATION] ? 2 : 1; }
 
-rk_status rk_profiling_align(rk_profiling *profiling, const rk_alignment *alignment, rk_arena *arena,
+static rk_status align_sides(rk_profiling *profiling, const rk_alignment *alignment, rk_arena *arena,
                              rk_pool *pool) {
     size_t n_samples = rk_preprocess_n_joined(&profiling->preprocessing);
     profiling->preprocessing.alignment = *alignment;
@@ -180,6 +180,6 @@ rk_status rk_profiling_prepare(rk_profiling *profiling, const rk_options *option
         rk_alignment_fit(arena, feed->samples, feed->dtype, feed->n_traces, feed->stride, pool, &alignment));
     if (alignment.length == 0)
         rk_progress_notice(options, "no shift was found to undo: the traces are used as they are");
-    RK_TRY(rk_profiling_align(profiling, &alignment, arena, pool));
+    RK_TRY(align_sides(profiling, &alignment, arena, pool));
     return n_windows ? rk_profiling_cut(profiling, windows, n_windows, arena) : RK_OK;
 }

@@ -17,9 +17,6 @@ typedef struct {
  * key, target and byte default to theirs. */
 rk_status rk_profiling_options(const rk_traces *traces, const rk_options *options, rk_options **own);
 
-/* The share of `traces` that the option `validation` holds out. */
-rk_status rk_validation_share(const rk_traces *traces, const rk_options *options, double *share);
-
 /* Selects, loads and splits as the options traces, window, windows, align, key, validation and validate-on
  * say. The caller frees both sets; there is none for validation if the option is 0. */
 rk_status rk_profiling_load(const rk_traces *traces, const rk_options *options, rk_pool *pool,
@@ -33,9 +30,7 @@ rk_profiling rk_profiling_view(const rk_traces *training, const rk_traces *valid
 rk_status rk_profiling_prepare(rk_profiling *profiling, const rk_options *options, rk_arena *arena,
                                rk_pool *pool);
 
-/* The steps, in this order; each may be left out. They need a view of one window. */
-rk_status rk_profiling_align(rk_profiling *profiling, const rk_alignment *alignment, rk_arena *arena,
-                             rk_pool *pool);
+/* Keeps only these windows of a view that has one. */
 rk_status rk_profiling_cut(rk_profiling *profiling, const rk_span *windows, size_t n_windows,
                            rk_arena *arena);
 

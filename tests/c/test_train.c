@@ -99,17 +99,15 @@ TEST(every_preset_makes_a_recipe_that_its_text_restores) {
     }
 }
 
-static bool until_the_second(void *context, const rk_epoch *epoch) {
-    *(double *)context = epoch->measures->value;
-    return epoch->epoch < 2;
+static rk_status note_loss(void *context, const rk_epoch *epoch) {
+    ((double *)context)[epoch->epoch - 1] = epoch->loss;
+    return RK_OK;
 }
 
-TEST(a_callback_ends_a_training) {
-    double value = 0;
-    rk_training *training =
-        fit(&(rk_fit_setup){&profiling, .on_epoch = until_the_second, &value}, "stop-on=loss");
-    assert_int_equal(training->n_epochs, 2);
-    assert_near(training->values[1], value, 0);
+TEST(a_callback_sees_every_epoch) {
+    double losses[4] = {0};
+    rk_training *training = fit(&(rk_fit_setup){&profiling, .on_epoch = note_loss, losses}, "");
+    assert_memory_equal(training->losses, losses, sizeof losses);
     rk_training_free(training);
 }
 
@@ -143,8 +141,7 @@ TEST(fitted_weights_favour_the_member_that_sees_the_leak) {
         assert_ok(
             rk_profiling_cut(&part, (rk_span[]){{1, 3}, {LEAK - 2 + 9 * m, LEAK + 2 + 9 * m}}, 2, &arena));
         both[m] = fit(&(rk_fit_setup){&part}, "epochs=10 lr=0.05");
-        assert_ok(rk_member_score(both[m]->kept->model->members, &part.feeds[RK_VALIDATION], options, NULL,
-                                  scores[m][0]));
+        assert_ok(rk_model_score(both[m]->kept->model, sets[RK_VALIDATION], options, NULL, scores[m][0]));
     }
     rk_labelling labelling;
     const rk_model *models[] = {both[0]->kept->model, both[1]->kept->model};
@@ -217,7 +214,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(presets_have_the_published_parameter_counts),
         cmocka_unit_test(every_preset_makes_a_recipe_that_its_text_restores),
-        cmocka_unit_test(a_callback_ends_a_training),
+        cmocka_unit_test(a_callback_sees_every_epoch),
         cmocka_unit_test(cancelling_keeps_whole_epochs_if_asked),
         cmocka_unit_test(fitted_weights_favour_the_member_that_sees_the_leak),
         cmocka_unit_test(an_ensemble_inherits_the_doubts_of_its_members),
