@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { N_BYTES = 16, N_WEIGHTS = 9, N_FITTING_SWEEPS = 6, MOST_SWEEPS = 20 };
+enum { N_BYTES = 16, N_WEIGHTS = 9, N_FITTING_SWEEPS = 6, MOST_SWEEPS = 20, LEAST_TRACES = 10 * N_BYTES };
 static const double weight_variance = 2, least_gain = 1.5, least_noise = 1e-4;
 static const double least_belief = 0.01, settled_change = 0.02;
 
@@ -93,7 +93,7 @@ static double fit_slopes(const chorus *all, double *residues, double slopes[N_BY
             take_off(residues, slope, weights, n);
         }
     }
-    double left = mean_product(residues, residues, n) * (double)n / fmax((double)n - 2 * N_BYTES, 1);
+    double left = mean_product(residues, residues, n) * (1 + 2.0 * N_BYTES / (double)n); /* on fresh traces */
     return before > 0 ? fmax(left, least_noise * before) : 1;
 }
 
@@ -117,7 +117,7 @@ rk_status rk_crosstalk_fit(const rk_evidence bytes[16], size_t n_traces, rk_cros
         linear += log2(1 + signal / fmax(variance - signal, crosstalk->noise[j])) / 2;
         alone += rk_perceived_information(bytes[j].scores, &bytes[j].rivals, 0).value;
     }
-    crosstalk->helps = together > least_gain * fmax(alone, linear);
+    crosstalk->helps = n_traces >= LEAST_TRACES && together > least_gain * fmax(alone, linear);
     rk_arena_free(&all.arena);
     return status;
 }

@@ -123,7 +123,7 @@ static void sum_up_several(rk_attack_run *run) {
     run->verdict = judge_several(run, counts);
     char bytes[128], count[48], *summary = run->summary;
     if (counts[RK_RECOVERED] == run->n_bytes)
-        rk_format(bytes, sizeof bytes, "Each of the %zu key bytes is recovered by itself.", run->n_bytes);
+        rk_format(bytes, sizeof bytes, "All %zu bytes are recovered one by one.", run->n_bytes);
     else if (counts[RK_NOT_RECOVERED] == run->n_bytes)
         rk_format(bytes, sizeof bytes, "None of the %zu key bytes is recovered.", run->n_bytes);
     else
@@ -134,8 +134,9 @@ static void sum_up_several(rk_attack_run *run) {
     else if (!whole->search.found)
         rk_format(summary, sizeof run->summary, "The whole key was not found. %s", bytes);
     else if (run->verdict == RK_RECOVERED)
-        rk_format(summary, sizeof run->summary, "The whole key is recovered%s. %s",
-                  say_count(count, whole->curve.traces_to_key.value, run->bytes[0]->n_traces), bytes);
+        rk_format(
+            summary, sizeof run->summary, "The whole key is recovered%s, with up to 2^%zu keys tried. %s",
+            say_count(count, whole->curve.traces_to_key.value, run->bytes[0]->n_traces), whole->reach, bytes);
     else
         rk_format(
             summary, sizeof run->summary,

@@ -8,9 +8,9 @@
 enum { NETWORK_SAMPLES = 700, NETWORK_MARGIN = 60 };
 
 /* What users give to shape the networks; closed forms keep their own. */
-static const char *const network_options[] = {"loss",     "stop-on",  "epochs",    "batch",
-                                              "lr",       "schedule", "optimizer", "correlation",
-                                              "patience", "shift",    "average",   "ensemble"};
+static const char *const network_options[] = {"leakage", "loss",     "stop-on",   "epochs",      "batch",
+                                              "lr",      "schedule", "optimizer", "correlation", "patience",
+                                              "shift",   "average",  "ensemble"};
 
 typedef struct {
     const rk_study *study;

@@ -203,6 +203,13 @@ def test_labels_alone_give_figures_and_no_key(evaluate, simulate, tmp_path):
     assert [(byte["verdict"], byte["simulated_texts"]) for byte in result["bytes"]] == [("recovered", True)]
 
 
+def test_options_of_the_networks_leave_the_closed_forms_alone(evaluate, simulate):
+    options = ("--byte", 0, "--leakage", "hw", "--loss", "rkl", "--epochs", 4, *QUICK)
+    byte = evaluate(simulate("plain", 1000, 200, "--samples", 60), *options)["bytes"][0]
+    tried = {model["name"]: (model.get("loss"), model.get("epochs")) for model in byte["candidates"]}
+    assert (tried["regression"], tried["wouters-ascad"]) == (("nll", 0), ("rkl", 4))
+
+
 def test_unusable_input_is_refused(rankle, hardware, tmp_path):
     def refusal(*arguments, code=1):
         return rankle.error("evaluate", *arguments, "-o", tmp_path / "out", code=code)
