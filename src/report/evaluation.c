@@ -85,7 +85,7 @@ static rk_status publish(const rk_evaluation *evaluation, const char *folder) {
 
 rk_status rk_evaluate(const rk_traces *profiling, const rk_traces *attack, const rk_options *options,
                       rk_evaluation **evaluation) {
-    return rk_study_evaluate(profiling, attack, options, publish, evaluation);
+    return rk_evaluator_run(profiling, attack, options, publish, evaluation);
 }
 
 rk_status rk_evaluate_files(const char *data, const char *attack_data, const rk_options *options,

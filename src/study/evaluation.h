@@ -85,7 +85,7 @@ typedef struct {
     bool labels_only;
     size_t n_bytes;
     rk_byte_study bytes[16];
-} rk_study;
+} rk_evaluator;
 
 /* A byte's profiling traces in memory, with its leaks numbered as their samples are. */
 typedef struct {
@@ -97,54 +97,54 @@ typedef struct {
     rk_leaks first, second, both;
 } rk_site;
 
-/* `attack` may be NULL. Proposes an alignment, and leaves `aligned` to rk_study_align. */
-rk_status rk_study_open_data(rk_study *study, const rk_traces *profiling, const rk_traces *attack);
-rk_status rk_study_align(rk_study *study, rk_alignment alignment);
-void rk_study_close_data(rk_study *study);
+/* `attack` may be NULL. Proposes an alignment, and leaves `aligned` to rk_evaluator_align. */
+rk_status rk_evaluator_open_data(rk_evaluator *study, const rk_traces *profiling, const rk_traces *attack);
+rk_status rk_evaluator_align(rk_evaluator *study, rk_alignment alignment);
+void rk_evaluator_close_data(rk_evaluator *study);
 
 /* Any thread may open one, with its own options and pool. Close it whatever the status. */
-rk_status rk_site_open(const rk_study *study, const rk_byte_study *byte, const rk_options *options,
+rk_status rk_site_open(const rk_evaluator *study, const rk_byte_study *byte, const rk_options *options,
                        rk_pool *pool, rk_site *site);
 void rk_site_close(rk_site *site);
 
 /* Settles the alignment and the target, and gives each byte its leaks. */
-rk_status rk_study_find_leaks(rk_study *study);
+rk_status rk_evaluator_find_leaks(rk_evaluator *study);
 
 /* Sets `second` for the bytes that do not leak plainly. `found` tells whether any shows shares beyond doubt.
  */
-rk_status rk_study_search_pairs(rk_study *study, const rk_target *target, bool thorough, bool *found);
+rk_status rk_evaluator_search_pairs(rk_evaluator *study, const rk_target *target, bool thorough, bool *found);
 
 /* Fails at once if the options that pin a network contradict each other. */
 rk_status rk_portfolio_check(const rk_options *options);
 
 /* Fits one candidate, saves its model and fills the trial's record. `epochs` is 0 for the recipe's own. */
-rk_status rk_portfolio_fit(const rk_study *study, const rk_byte_study *byte, const rk_contender *kind,
+rk_status rk_portfolio_fit(const rk_evaluator *study, const rk_byte_study *byte, const rk_contender *kind,
                            size_t epochs, const rk_trial *trial, const char *path);
 
 /* What such a record says. Texts are taken from `arena`. */
 rk_candidate rk_portfolio_read(rk_arena *arena, const char *name, const json_t *record);
 
 /* Gives each byte its candidates and its model. */
-rk_status rk_portfolio_train(rk_study *study);
+rk_status rk_portfolio_train(rk_evaluator *study);
 
 /* Weighs a byte's candidates on the validation traces, and makes its model of them, anew. */
-rk_status rk_portfolio_combine(const rk_study *study, rk_byte_study *byte);
+rk_status rk_portfolio_combine(const rk_evaluator *study, rk_byte_study *byte);
 
-RK_PRINTF(2) void rk_study_note(rk_study *study, const char *format, ...);
+RK_PRINTF(2) void rk_evaluator_note(rk_evaluator *study, const char *format, ...);
 
 /* The lowest order at which a byte leaks, unless its share model tells far more; 0 if it shows no leak. */
-size_t rk_study_order(const rk_study *study, const rk_byte_study *byte);
+size_t rk_evaluator_order(const rk_evaluator *study, const rk_byte_study *byte);
 
 /* Fills in what profiling found for a byte; and, after the attack, all the rest. */
-rk_status rk_study_account_byte(rk_study *study, const rk_byte_study *byte, const rk_site *site);
-rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char *data,
-                           const char *attack_data);
+rk_status rk_evaluator_account_byte(rk_evaluator *study, const rk_byte_study *byte, const rk_site *site);
+rk_status rk_evaluator_account(rk_evaluator *study, const rk_attack_run *run, const char *data,
+                               const char *attack_data);
 
 /* rk_evaluate. `publish` writes the result to the output folder, if there is one; stored trials are removed
  * only once it has. */
 typedef rk_status (*rk_publish_fn)(const rk_evaluation *evaluation, const char *folder);
-rk_status rk_study_evaluate(const rk_traces *profiling, const rk_traces *attack, const rk_options *options,
-                            rk_publish_fn publish, rk_evaluation **evaluation);
+rk_status rk_evaluator_run(const rk_traces *profiling, const rk_traces *attack, const rk_options *options,
+                           rk_publish_fn publish, rk_evaluation **evaluation);
 
 /* Whether the two are the parts of one file. */
 bool rk_are_parts(const rk_traces *profiling, const rk_traces *attack);

@@ -10,7 +10,7 @@
 
 enum { MOST_POINTS = 2000, MOST_RANGES = 200, RANGE_GAP = 8, ATTRIBUTED_TRACES = 1000 };
 
-void rk_study_note(rk_study *study, const char *format, ...) {
+void rk_evaluator_note(rk_evaluator *study, const char *format, ...) {
     char text[RK_ERROR_SIZE];
     va_list arguments;
     va_start(arguments, format);
@@ -20,10 +20,12 @@ void rk_study_note(rk_study *study, const char *format, ...) {
         study->notes[study->result->n_notes++] = rk_arena_format(study->arena, "%s", text);
 }
 
-static size_t first_sample(const rk_study *study) { return rk_traces_raw_sample(study->raw[RK_TRAINING], 0); }
+static size_t first_sample(const rk_evaluator *study) {
+    return rk_traces_raw_sample(study->raw[RK_TRAINING], 0);
+}
 
 /* Keeps the highest value of each step, so that peaks survive. */
-static rk_profile make_profile(const rk_study *study, const float *values, size_t count) {
+static rk_profile make_profile(const rk_evaluator *study, const float *values, size_t count) {
     size_t step = rk_ceil_div(count, MOST_POINTS), n_values = rk_ceil_div(count, step);
     float *kept = RK_NEW(study->arena, float, n_values);
     for (size_t t = 0; kept && t < count; t++)
@@ -32,7 +34,7 @@ static rk_profile make_profile(const rk_study *study, const float *values, size_
 }
 
 /* Runs that lie close together count as one; the gap grows until there are few enough. */
-static void list_ranges(const rk_study *study, const rk_leaks *leaks, rk_byte_evaluation *result) {
+static void list_ranges(const rk_evaluator *study, const rk_leaks *leaks, rk_byte_evaluation *result) {
     rk_sample_range *ranges = RK_NEW(study->arena, rk_sample_range, MOST_RANGES + 1);
     size_t first = first_sample(study), n = MOST_RANGES + 1;
     for (size_t gap = RANGE_GAP; ranges && n > MOST_RANGES; gap *= 2) {
@@ -49,7 +51,7 @@ static void list_ranges(const rk_study *study, const rk_leaks *leaks, rk_byte_ev
     result->n_leaks = ranges ? n : 0;
 }
 
-static const char *describe_search(const rk_study *study, const rk_byte_study *byte) {
+static const char *describe_search(const rk_evaluator *study, const rk_byte_study *byte) {
     size_t first = first_sample(study), n_samples = byte->first.n_samples;
     char pairs[160] = "; pairs of samples were not searched, as it leaks at first order";
     if (byte->second.n_samples && rk_options_flag(study->options, "use-masks"))
@@ -66,7 +68,7 @@ static const char *describe_search(const rk_study *study, const rk_byte_study *b
 }
 
 /* Adds a member's gradient plot, scaled to its weight. */
-static rk_status add_member_use(const rk_study *study, const rk_site *site, const rk_member *member,
+static rk_status add_member_use(const rk_evaluator *study, const rk_site *site, const rk_member *member,
                                 rk_arena *arena, float *used) {
     const rk_preprocessing *steps = &member->preprocessing;
     const rk_traces *traces = site->aligned[RK_VALIDATION];
@@ -89,7 +91,7 @@ static rk_status add_member_use(const rk_study *study, const rk_site *site, cons
     return RK_OK;
 }
 
-static rk_status find_use(const rk_study *study, const rk_byte_study *byte, const rk_site *site) {
+static rk_status find_use(const rk_evaluator *study, const rk_byte_study *byte, const rk_site *site) {
     rk_arena arena = {0};
     size_t n_samples = byte->first.n_samples;
     float *used = RK_NEW(&arena, float, n_samples);
@@ -107,7 +109,7 @@ static rk_status find_use(const rk_study *study, const rk_byte_study *byte, cons
 }
 
 /* The share model may find shares that no pair of samples shows. */
-size_t rk_study_order(const rk_study *study, const rk_byte_study *byte) {
+size_t rk_evaluator_order(const rk_evaluator *study, const rk_byte_study *byte) {
     double plain = 0, shared = 0;
     for (size_t c = 0; c < byte->n_candidates; c++)
         if (byte->entrants[c].kind->budget == 0 && !byte->candidates[c].error)
@@ -119,9 +121,9 @@ size_t rk_study_order(const rk_study *study, const rk_byte_study *byte) {
     return second && (!first || byte->shares_only || shared > (byte->proven ? 4 : 1) * plain) ? 2 : first;
 }
 
-rk_status rk_study_account_byte(rk_study *study, const rk_byte_study *byte, const rk_site *site) {
+rk_status rk_evaluator_account_byte(rk_evaluator *study, const rk_byte_study *byte, const rk_site *site) {
     rk_byte_evaluation *result = byte->result;
-    result->order = rk_study_order(study, byte);
+    result->order = rk_evaluator_order(study, byte);
     const rk_leaks *leaks = result->order == 2 ? &byte->second : &byte->first;
     result->strength = rk_leaks_strongest(leaks);
     list_ranges(study, leaks, result);
@@ -159,7 +161,7 @@ static void write_option(FILE *stream, const rk_option *option, const char *valu
     } while (*value++ && *value);
 }
 
-static rk_status write_command(rk_study *study, const char *data, const char *attack_data) {
+static rk_status write_command(rk_evaluator *study, const char *data, const char *attack_data) {
     static const char *const left_out[] = {"json", "threads", "shard", "restart", "seed"};
     char *text = NULL;
     size_t size;
@@ -184,7 +186,7 @@ static rk_status write_command(rk_study *study, const char *data, const char *at
     return written ? RK_OK : RK_FAIL(RK_ERROR_MEMORY, "out of memory");
 }
 
-static bool may_owe_to_text(const rk_study *study) {
+static bool may_owe_to_text(const rk_evaluator *study) {
     for (const rk_byte_study *byte = study->bytes; byte < study->bytes + study->n_bytes; byte++)
         for (size_t c = 0; byte->result->wrong_key.needed && c < byte->n_candidates; c++)
             if (byte->entrants[c].kind->free && byte->candidates[c].weight > 0 &&
@@ -193,8 +195,8 @@ static bool may_owe_to_text(const rk_study *study) {
     return false;
 }
 
-rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char *data,
-                           const char *attack_data) {
+rk_status rk_evaluator_account(rk_evaluator *study, const rk_attack_run *run, const char *data,
+                               const char *attack_data) {
     rk_evaluation *result = study->result;
     result->verdict = rk_verdict_name(run->verdict);
     result->summary = run->summary;
@@ -213,17 +215,17 @@ rk_status rk_study_account(rk_study *study, const rk_attack_run *run, const char
             study->bytes[j].few_keys && byte->attack->wrong_key_control != RK_CONTROL_NOT_NEEDED;
     }
     if (run->bytes[0]->key_varies)
-        rk_study_note(study,
-                      "The key differs from one attack trace to the next, so the figures hold, but there "
-                      "is no one key to guess.");
+        rk_evaluator_note(study,
+                          "The key differs from one attack trace to the next, so the figures hold, but there "
+                          "is no one key to guess.");
     if (may_owe_to_text(study))
-        rk_study_note(
+        rk_evaluator_note(
             study, "Profiling and attack share a key, so a model with a free output for each value may also "
                    "have learnt the text's own leakage. Under another key it may need more traces.");
     if (run->verdict != RK_RECOVERED)
-        rk_study_note(study,
-                      "A byte that is not recovered is not shown to be secure: more traces, other samples "
-                      "or a higher --budget may recover it.");
+        rk_evaluator_note(
+            study, "A byte that is not recovered is not shown to be secure: more traces, other samples "
+                   "or a higher --budget may recover it.");
     result->used_masks = rk_options_flag(study->options, "use-masks");
     result->version = rk_version();
     result->seed = rk_options_size(study->options, "seed");

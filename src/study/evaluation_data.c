@@ -25,7 +25,7 @@ static rk_status replace(rk_traces **traces, rk_status status, rk_traces *const 
     return status;
 }
 
-static rk_status summarise(rk_study *study, const rk_traces *traces, rk_data_summary *summary) {
+static rk_status summarise(rk_evaluator *study, const rk_traces *traces, rk_data_summary *summary) {
     char digest[65];
     RK_TRY(rk_traces_digest(traces, study->options, digest));
     *summary = (rk_data_summary){rk_arena_format(study->arena, "%s", traces->name),
@@ -35,7 +35,7 @@ static rk_status summarise(rk_study *study, const rk_traces *traces, rk_data_sum
 }
 
 /* Leaves the profiling traces in raw[RK_TRAINING]. */
-static rk_status select_sets(rk_study *study, const rk_traces *profiling, const rk_traces *attack) {
+static rk_status select_sets(rk_evaluator *study, const rk_traces *profiling, const rk_traces *attack) {
     rk_traces **all = &study->raw[RK_TRAINING], *kept;
     RK_TRY(rk_traces_select(profiling, study->options, RK_SELECT_ALL, all));
     if ((*all)->n_traces < LEAST_TRACES)
@@ -67,7 +67,7 @@ static rk_status select_sets(rk_study *study, const rk_traces *profiling, const 
 }
 
 /* The hashes of a run of samples from the middle of each usable trace. */
-static rk_status screen_middle(const rk_study *study, const rk_traces *traces, rk_traces **screened) {
+static rk_status screen_middle(const rk_evaluator *study, const rk_traces *traces, rk_traces **screened) {
     size_t length = rk_min(traces->n_samples, WINDOW_SAMPLES), start = (traces->n_samples - length) / 2;
     rk_traces *view;
     RK_TRY(rk_traces_windows(traces, &(rk_span){start, start + length}, 1, &view));
@@ -76,7 +76,7 @@ static rk_status screen_middle(const rk_study *study, const rk_traces *traces, r
     return status;
 }
 
-static rk_status refuse_overlap(const rk_study *study) {
+static rk_status refuse_overlap(const rk_evaluator *study) {
     rk_traces *known = NULL, *attack = NULL;
     size_t n_shared = 0;
     rk_status status = screen_middle(study, study->raw[RK_TRAINING], &known);
@@ -96,7 +96,7 @@ static rk_status refuse_overlap(const rk_study *study) {
     return status;
 }
 
-static rk_status split_profiling(rk_study *study, bool load) {
+static rk_status split_profiling(rk_evaluator *study, bool load) {
     rk_traces **sides = study->raw, *kept;
     double share =
         rk_options_given(study->options, "validation") ? rk_options_real(study->options, "validation") : 0.1;
@@ -117,7 +117,7 @@ static rk_status split_profiling(rk_study *study, bool load) {
 }
 
 /* Decides whether to load the traces, which must be done to align them. */
-static rk_status plan_alignment(rk_study *study, bool *load) {
+static rk_status plan_alignment(rk_evaluator *study, bool *load) {
     size_t limit, size = count_bytes(study->raw[RK_TRAINING]) + count_bytes(study->attack);
     RK_TRY(rk_memory_limit(study->options, &limit));
     if (!rk_options_flag(study->options, "no-align"))
@@ -134,7 +134,7 @@ static rk_status plan_alignment(rk_study *study, bool *load) {
     return RK_OK;
 }
 
-rk_status rk_study_open_data(rk_study *study, const rk_traces *profiling, const rk_traces *attack) {
+rk_status rk_evaluator_open_data(rk_evaluator *study, const rk_traces *profiling, const rk_traces *attack) {
     bool load;
     RK_TRY(select_sets(study, profiling, attack));
     if (attack)
@@ -150,7 +150,7 @@ rk_status rk_study_open_data(rk_study *study, const rk_traces *profiling, const 
     return RK_OK;
 }
 
-rk_status rk_study_align(rk_study *study, rk_alignment alignment) {
+rk_status rk_evaluator_align(rk_evaluator *study, rk_alignment alignment) {
     study->alignment = alignment;
     study->result->max_shift = alignment.max_shift;
     for (size_t side = 0; side < RK_N_SIDES; side++) {
@@ -169,7 +169,7 @@ static void free_sides(rk_traces *raw[RK_N_SIDES], rk_traces *aligned[RK_N_SIDES
     }
 }
 
-void rk_study_close_data(rk_study *study) {
+void rk_evaluator_close_data(rk_evaluator *study) {
     free_sides(study->raw, study->aligned);
     rk_traces_free(study->attack);
 }
@@ -182,7 +182,7 @@ static rk_leaks cut_leaks(rk_arena *arena, rk_leaks leaks, const rk_span *window
     return cut;
 }
 
-static rk_status load_windows(const rk_study *study, const rk_options *options, rk_pool *pool,
+static rk_status load_windows(const rk_evaluator *study, const rk_options *options, rk_pool *pool,
                               rk_site *site) {
     rk_span *windows;
     size_t n_windows;
@@ -199,7 +199,7 @@ static rk_status load_windows(const rk_study *study, const rk_options *options, 
     return rk_arena_check(&site->arena);
 }
 
-rk_status rk_site_open(const rk_study *study, const rk_byte_study *byte, const rk_options *options,
+rk_status rk_site_open(const rk_evaluator *study, const rk_byte_study *byte, const rk_options *options,
                        rk_pool *pool, rk_site *site) {
     *site = (rk_site){.byte = byte->result->byte, .first = byte->first, byte->second, byte->both};
     bool loaded = study->raw[RK_TRAINING]->samples;

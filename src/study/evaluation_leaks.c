@@ -7,7 +7,7 @@
 static const double sure_gain = 0.6; /* an alignment that removes this share of the variance needs no trial */
 static const double clear_leak = 1.2; /* ceilings of noise */
 
-static rk_status find_first_order(rk_study *study, uint16_t proven) {
+static rk_status find_first_order(rk_evaluator *study, uint16_t proven) {
     const rk_traces *training = study->aligned[RK_TRAINING];
     rk_rivals rivals[16];
     rk_leaks leaks[16];
@@ -30,13 +30,13 @@ static rk_status find_first_order(rk_study *study, uint16_t proven) {
 }
 
 /* With no first-order leak to go by, takes the first target that leaks in pairs. */
-static rk_status choose_masked_target(rk_study *study, const rk_target *const *targets, size_t n_targets,
+static rk_status choose_masked_target(rk_evaluator *study, const rk_target *const *targets, size_t n_targets,
                                       const rk_target *fallback, bool *found) {
     rk_byte_study kept[16];
     *found = false;
     for (size_t t = 0; t < n_targets && !*found; t++) {
         study->target = targets[t];
-        RK_TRY(rk_study_search_pairs(study, targets[t], t == 0, found));
+        RK_TRY(rk_evaluator_search_pairs(study, targets[t], t == 0, found));
         for (size_t j = 0; targets[t] == fallback && j < study->n_bytes; j++)
             kept[j] = study->bytes[j];
     }
@@ -48,7 +48,7 @@ static rk_status choose_masked_target(rk_study *study, const rk_target *const *t
     return RK_OK;
 }
 
-static rk_status merge_orders(rk_study *study, rk_byte_study *byte) {
+static rk_status merge_orders(rk_evaluator *study, rk_byte_study *byte) {
     size_t n = byte->first.n_samples;
     byte->both = (rk_leaks){n, RK_NEW(&study->scratch, float, n), 1};
     RK_TRY(rk_arena_check(&study->scratch));
@@ -59,7 +59,7 @@ static rk_status merge_orders(rk_study *study, rk_byte_study *byte) {
     return RK_OK;
 }
 
-static const char *explain_target(const rk_study *study, bool proven, bool masked) {
+static const char *explain_target(const rk_evaluator *study, bool proven, bool masked) {
     if (rk_options_given(study->options, "target"))
         return "It was given with --target.";
     if (study->labels_only)
@@ -74,7 +74,7 @@ static const char *explain_target(const rk_study *study, bool proven, bool maske
     return "No target was seen to leak in the training traces, at first order or in pairs of samples.";
 }
 
-static rk_status find_leaks(rk_study *study) {
+static rk_status find_leaks(rk_evaluator *study) {
     const rk_traces *training = study->aligned[RK_TRAINING];
     const rk_target *targets[RK_N_TARGETS];
     size_t n_targets = rk_list_targets(training, study->options, targets);
@@ -96,7 +96,7 @@ static rk_status find_leaks(rk_study *study) {
         RK_TRY(choose_masked_target(study, targets, n_targets, study->target, &masked));
     RK_TRY(find_first_order(study, survey.proven));
     if (survey.proven)
-        RK_TRY(rk_study_search_pairs(study, study->target, false, &masked));
+        RK_TRY(rk_evaluator_search_pairs(study, study->target, false, &masked));
     for (size_t j = 0; j < study->n_bytes; j++)
         RK_TRY(merge_orders(study, &study->bytes[j]));
     study->result->target = study->target->name;
@@ -105,8 +105,8 @@ static rk_status find_leaks(rk_study *study) {
 }
 
 /* How far the bytes' leaks stand clear of noise, with the traces aligned so. */
-static rk_status try_alignment(rk_study *study, rk_alignment alignment, double *excess) {
-    RK_TRY(rk_study_align(study, alignment));
+static rk_status try_alignment(rk_evaluator *study, rk_alignment alignment, double *excess) {
+    RK_TRY(rk_evaluator_align(study, alignment));
     RK_TRY(find_leaks(study));
     *excess = 0;
     for (size_t j = 0; j < study->n_bytes; j++)
@@ -116,7 +116,7 @@ static rk_status try_alignment(rk_study *study, rk_alignment alignment, double *
 
 /* Under a jittery clock the best shift is often whole cycles off. That lowers the variance, and smears the
  * leaks. */
-rk_status rk_study_find_leaks(rk_study *study) {
+rk_status rk_evaluator_find_leaks(rk_evaluator *study) {
     rk_alignment found = study->alignment;
     double with, without;
     RK_TRY(try_alignment(study, found, &with));
@@ -125,7 +125,8 @@ rk_status rk_study_find_leaks(rk_study *study) {
     RK_TRY(try_alignment(study, (rk_alignment){0}, &without));
     if (with > without)
         return try_alignment(study, found, &with);
-    rk_study_note(study, "The traces are not in step, but shifting them showed no more leakage, so they were "
-                         "left as they are. Aligning them cycle by cycle may take fewer traces.");
+    rk_evaluator_note(study,
+                      "The traces are not in step, but shifting them showed no more leakage, so they were "
+                      "left as they are. Aligning them cycle by cycle may take fewer traces.");
     return RK_OK;
 }

@@ -13,7 +13,7 @@ static const double plain_snr = 0.5; /* where the value itself leaks this much, 
 enum { USUAL_PAIR_TRACES = 10000, LEAST_REACH = 1000, PAIR_BYTES = 1000 << 20 };
 
 typedef struct {
-    rk_study *study;
+    rk_evaluator *study;
     const rk_target *target;
     size_t n_bytes, reach;
     rk_byte_study *bytes[16];
@@ -70,7 +70,7 @@ static rk_status read_pairs(const pair_search *search, const json_t *records) {
 
 /* Long traces get fewer traces first, and then only the pairs that lie near each other. */
 static rk_status plan_pairs(pair_search *search, double all_work) {
-    const rk_study *study = search->study;
+    const rk_evaluator *study = search->study;
     const rk_traces *training = study->aligned[RK_TRAINING];
     double length = (double)training->n_samples, all_pairs = length * length / 2;
     size_t limit, n = (size_t)fmin(fmax(study->budget * free_work / all_pairs, USUAL_PAIR_TRACES),
@@ -100,7 +100,8 @@ static bool leaks_plainly(const rk_byte_study *byte) {
     return byte->proven && byte->snr[rk_peak(byte->snr, byte->first.n_samples)] > plain_snr;
 }
 
-rk_status rk_study_search_pairs(rk_study *study, const rk_target *target, bool thorough, bool *found) {
+rk_status rk_evaluator_search_pairs(rk_evaluator *study, const rk_target *target, bool thorough,
+                                    bool *found) {
     pair_search search = {study, target};
     bool is_long = study->aligned[RK_TRAINING]->n_samples > 5 * LEAST_REACH;
     for (rk_byte_study *byte = study->bytes; byte < study->bytes + study->n_bytes; byte++)

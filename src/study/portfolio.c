@@ -36,7 +36,7 @@ typedef struct {
 } entry;
 
 typedef struct {
-    rk_study *study;
+    rk_evaluator *study;
     const char *name, *stage;
     size_t n_entries;
     entry entries[16 * N_ROWS];
@@ -62,7 +62,7 @@ static size_t find_entrant(const rk_byte_study *byte, const rk_contender *kind) 
 
 /* A full training takes the place of its audition. */
 static rk_status run_contest(contest *round) {
-    rk_study *study = round->study;
+    rk_evaluator *study = round->study;
     json_t *records;
     if (round->n_entries == 0)
         return RK_OK;
@@ -89,7 +89,7 @@ static rk_status run_contest(contest *round) {
     return rk_arena_check(study->arena);
 }
 
-static size_t count_epochs(const rk_study *study, const rk_contender *kind, double share) {
+static size_t count_epochs(const rk_evaluator *study, const rk_contender *kind, double share) {
     if (kind->passes == 0 || (kind->budget > 0 && rk_options_given(study->options, "epochs")))
         return 0;
     double epochs = fmin(share * kind->passes / (double)study->raw[RK_TRAINING]->n_traces, MOST_EPOCHS);
@@ -98,7 +98,8 @@ static size_t count_epochs(const rk_study *study, const rk_contender *kind, doub
 }
 
 /* With `hopeful`, shares are also sought where no pair of samples shows them: the spectral start may. */
-static bool suits(const rk_study *study, const rk_byte_study *byte, const rk_contender *kind, bool hopeful) {
+static bool suits(const rk_evaluator *study, const rk_byte_study *byte, const rk_contender *kind,
+                  bool hopeful) {
     if (kind->budget > study->budget || (kind->free && byte->text_misleads))
         return false;
     if (kind->input != RK_ON_SHARES || rk_leaks_found(&byte->second))
@@ -116,7 +117,7 @@ static double rate_leaks(const rk_byte_study *byte) {
 }
 
 /* Auditions are held on the strongest bytes, one for each unit of budget. */
-static void choose_probes(rk_study *study) {
+static void choose_probes(rk_evaluator *study) {
     double rates[16];
     for (size_t j = 0; j < study->n_bytes; j++)
         rates[j] = rate_leaks(&study->bytes[j]);
@@ -131,7 +132,7 @@ static void choose_probes(rk_study *study) {
 /* Where the statistics show nothing, a network may, but only after a long plateau. */
 static bool is_blind(const rk_byte_study *byte) { return !byte->proven && !rk_leaks_found(&byte->second); }
 
-static rk_status audition(rk_study *study) {
+static rk_status audition(rk_evaluator *study) {
     contest round = {study, "audition", "fitting candidates"};
     for (size_t row = 0; row < N_ROWS; row++) {
         const rk_contender *kind = &portfolio[row];
@@ -146,7 +147,7 @@ static rk_status audition(rk_study *study) {
 }
 
 /* Whether the byte's model has this member, and is clearly better than what every byte gets anyway. */
-static bool has_helped(const rk_study *study, const rk_byte_study *byte, const rk_contender *kind) {
+static bool has_helped(const rk_evaluator *study, const rk_byte_study *byte, const rk_contender *kind) {
     size_t at = find_entrant(byte, kind);
     double usual = 0;
     for (size_t c = 0; c < byte->n_candidates; c++)
@@ -159,7 +160,7 @@ static bool has_helped(const rk_study *study, const rk_byte_study *byte, const r
 }
 
 static void promote(contest *round, const rk_contender *kind) {
-    rk_study *study = round->study;
+    rk_evaluator *study = round->study;
     rk_byte_study *end = study->bytes + study->n_bytes;
     size_t epochs = count_epochs(study, kind, 1);
     bool helped = false, blindly = false;
@@ -176,7 +177,7 @@ static void promote(contest *round, const rk_contender *kind) {
     }
 }
 
-static rk_status train_portfolio(rk_study *study) {
+static rk_status train_portfolio(rk_evaluator *study) {
     choose_probes(study);
     RK_TRY(audition(study));
     for (rk_byte_study *byte = study->bytes; byte < study->bytes + study->n_bytes; byte++)
@@ -188,14 +189,14 @@ static rk_status train_portfolio(rk_study *study) {
     return run_contest(&round);
 }
 
-static rk_status train_given(rk_study *study) {
+static rk_status train_given(rk_evaluator *study) {
     contest round = {study, "given", "training networks", study->n_bytes};
     for (size_t j = 0; j < study->n_bytes; j++)
         round.entries[j] = (entry){&study->bytes[j], &given};
     return run_contest(&round);
 }
 
-rk_status rk_portfolio_train(rk_study *study) {
+rk_status rk_portfolio_train(rk_evaluator *study) {
     for (size_t j = 0; j < study->n_bytes; j++)
         study->bytes[j].candidates = RK_NEW(study->arena, rk_candidate, RK_MAX_CANDIDATES);
     RK_TRY(rk_arena_check(study->arena));

@@ -61,7 +61,7 @@ static rk_status add_member(combining *job, const rk_byte_study *byte, double *n
     return RK_OK;
 }
 
-static rk_status select_members(combining *job, const rk_study *study, rk_byte_study *byte) {
+static rk_status select_members(combining *job, const rk_evaluator *study, rk_byte_study *byte) {
     RK_TRY(rk_site_open(study, byte, study->options, study->pool, &job->site));
     for (size_t c = 0; c < byte->n_candidates; c++) {
         float *scores = job->models[c] ? RK_NEW(&job->arena, float, count_traces(job) * RK_N_VALUES) : NULL;
@@ -78,7 +78,7 @@ static rk_status select_members(combining *job, const rk_study *study, rk_byte_s
     return RK_OK;
 }
 
-static rk_status combine(combining *job, const rk_study *study, rk_byte_study *byte) {
+static rk_status combine(combining *job, const rk_evaluator *study, rk_byte_study *byte) {
     size_t n_models = 0;
     for (size_t c = 0; c < byte->n_candidates; c++) {
         byte->candidates[c].weight = 0;
@@ -105,7 +105,7 @@ static rk_status combine(combining *job, const rk_study *study, rk_byte_study *b
     return rk_model_combine(members, job->weights, job->n_chosen, &byte->model);
 }
 
-rk_status rk_portfolio_combine(const rk_study *study, rk_byte_study *byte) {
+rk_status rk_portfolio_combine(const rk_evaluator *study, rk_byte_study *byte) {
     rk_model_free(byte->model);
     byte->model = NULL;
     combining job = {.pool = study->pool};

@@ -13,7 +13,7 @@ static const char *const network_options[] = {"leakage", "loss",     "stop-on", 
                                               "shift",   "average",  "ensemble"};
 
 typedef struct {
-    const rk_study *study;
+    const rk_evaluator *study;
     const rk_byte_study *byte;
     rk_options *options;
     rk_pool *pool;
@@ -80,7 +80,7 @@ static rk_status record_training(const rk_training *training, const rk_recipe *r
                                    rk_record_number(kept->perceived_information)));
 }
 
-rk_status rk_portfolio_fit(const rk_study *study, const rk_byte_study *byte, const rk_contender *kind,
+rk_status rk_portfolio_fit(const rk_evaluator *study, const rk_byte_study *byte, const rk_contender *kind,
                            size_t epochs, const rk_trial *trial, const char *path) {
     attempt job = {study, byte, trial->options};
     rk_status status = write_recipe(&job, kind, epochs);
