@@ -123,7 +123,7 @@ static void sum_up_several(rk_attack_run *run) {
     run->verdict = judge_several(run, counts);
     char bytes[128], count[48], *summary = run->summary;
     if (counts[RK_RECOVERED] == run->n_bytes)
-        rk_format(bytes, sizeof bytes, "All %zu bytes are recovered one by one.", run->n_bytes);
+        rk_format(bytes, sizeof bytes, "All %zu key bytes are recovered.", run->n_bytes);
     else if (counts[RK_NOT_RECOVERED] == run->n_bytes)
         rk_format(bytes, sizeof bytes, "None of the %zu key bytes is recovered.", run->n_bytes);
     else

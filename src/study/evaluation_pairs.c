@@ -86,7 +86,7 @@ static rk_status plan_pairs(pair_search *search, double all_work) {
     if (work > long_work && !rk_options_flag(study->options, "use-masks"))
         rk_progress_notice(
             study->options,
-            "searching pairs of samples for masked leakage of %s takes about %.0f core-minutes; a "
+            "searching pairs of samples for masked leakage of %s takes about %.0f min of one core; a "
             "--window or a lower --budget shortens it",
             search->target->name, ceil(work / 6e12));
     rk_traces *view;
