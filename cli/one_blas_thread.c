@@ -1,26 +1,8 @@
-/* As it is loaded, a threaded OpenBLAS starts a worker for each core that the process may use. We give them
- * no work, and they spin for a tenth of a second against our own threads. OPENBLAS_NUM_THREADS cannot be set
- * that early, so the process keeps to one core while its libraries start. */
-#include <sched.h>
-#include <stdbool.h>
+/* As it starts, a threaded OpenBLAS makes a worker for each core. We give them no work, and they would spin
+ * for a tenth of a second against our own threads. It is linked in, so a constructor can run before its own.
+ */
+#include <stdlib.h>
 
-static cpu_set_t allowed;
-static bool narrowed;
-
-static void narrow(void) {
-    int core = sched_getcpu();
-    if (core < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-        return;
-    cpu_set_t one;
-    CPU_ZERO(&one);
-    CPU_SET(core, &one);
-    narrowed = sched_setaffinity(0, sizeof one, &one) == 0;
-}
-
-/* The loader calls this before the constructors of shared libraries, and `widen` after them. */
-__attribute__((used, section(".preinit_array"))) static void (*const first)(void) = narrow;
-
-__attribute__((constructor)) static void widen(void) {
-    if (narrowed)
-        sched_setaffinity(0, sizeof allowed, &allowed);
+__attribute__((constructor(101))) static void spare_the_workers(void) {
+    setenv("OPENBLAS_NUM_THREADS", "1", 1);
 }
