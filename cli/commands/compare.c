@@ -38,8 +38,9 @@ static void print_comparison(const rk_comparison *all, const char *folder) {
     for (size_t i = 0; i < all->n_settings; i++)
         if ((int)strlen(all->settings[i].settings) > width)
             width = (int)strlen(all->settings[i].settings);
-    printf("%zu training, %zu validation and %zu attack traces%s\n\n", all->n_training, all->n_validation,
-           all->n_attack, all->held_out ? " (a quarter, held out)" : "");
+    bool sizes_vary = strstr(all->settings->settings, "training=");
+    printf("%s%zu training, %zu validation and %zu attack traces%s\n\n", sizes_vary ? "Up to " : "",
+           all->n_training, all->n_validation, all->n_attack, all->held_out ? " (a quarter, held out)" : "");
     printf("%*s  %9s  %-20s  %s\n", width, "", "", "Nt_GE, if converged", "Medians of all runs");
     printf("%*s  %9s  %9s  %9s  %9s  %9s  %9s  %9s\n", width, "", "converged", "mean", "deviation", "Nt_GE",
            "to GE < 2", "ratio", "epoch");

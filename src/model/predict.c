@@ -23,9 +23,11 @@ void rk_mends_notice(const rk_traces *traces, const rk_mends *mends, const rk_op
 }
 
 typedef struct {
-    const rk_member *member;
+    rk_arena arena;
     const rk_options *options;
     rk_pool *pool;
+    float *outputs, *own_scores; /* [CHUNK_TRACES][256] */
+    const rk_member *member;
     rk_engine *engine;
     float *scores;      /* of the first trace that is streamed */
     bool adds;          /* the member's weighted scores are added to them */
@@ -33,15 +35,23 @@ typedef struct {
     size_t n_clamped;   /* traces with infinite samples, by the member that met most in each block */
 } scorer;
 
-static rk_status score_feed(const scorer *job, rk_feed feed, rk_arena *scratch, float *scores) {
+/* Free its arena whatever this returns. */
+static rk_status open_scorer(size_t n_traces, size_t n_members, const rk_options *options, rk_pool *pool,
+                             scorer *job) {
+    size_t n_scores = rk_min(CHUNK_TRACES, n_traces) * RK_N_VALUES;
+    *job = (scorer){.options = options, .pool = pool, .total = (double)n_traces * (double)n_members};
+    job->outputs = RK_NEW(&job->arena, float, n_scores);
+    job->own_scores = RK_NEW(&job->arena, float, n_scores);
+    return rk_arena_check(&job->arena);
+}
+
+static rk_status score_feed(const scorer *job, rk_feed feed, float *scores) {
     const rk_statistics_kernels *kernels = rk_statistics_kernels_get();
     const rk_member *member = job->member;
     size_t n_scores = feed.n_traces * RK_N_VALUES;
-    float *outputs = RK_NEW(scratch, float, feed.n_traces * member->net->n_outputs);
-    float *own = job->adds ? RK_NEW(scratch, float, n_scores) : scores;
-    RK_TRY(rk_arena_check(scratch));
-    RK_TRY(rk_engine_predict(job->engine, &feed, outputs));
-    rk_calibration_apply(&member->calibration, member->leakage, outputs, feed.n_traces, job->pool, own);
+    float *own = job->adds ? job->own_scores : scores;
+    RK_TRY(rk_engine_predict(job->engine, &feed, job->outputs));
+    rk_calibration_apply(&member->calibration, member->leakage, job->outputs, feed.n_traces, job->pool, own);
     if (!kernels->all_finite(own, n_scores))
         return RK_FAIL(RK_ERROR_DATA,
                        "the model's outputs overflow on these traces; they must be on the scale "
@@ -58,16 +68,17 @@ static rk_status open_engine(scorer *job) {
 
 rk_status rk_member_add_scores(const rk_member *member, const rk_feed *inputs, const rk_options *options,
                                rk_pool *pool, float *scores) {
-    scorer job = {member, options, pool, .adds = true};
-    RK_TRY(open_engine(&job));
-    rk_status status = RK_OK;
-    for (size_t i = 0; status == RK_OK && i < inputs->n_traces; i += CHUNK_TRACES) {
-        rk_arena scratch = {0};
+    scorer job;
+    rk_status status = open_scorer(inputs->n_traces, 1, options, pool, &job);
+    job.member = member;
+    job.adds = true;
+    if (status == RK_OK)
+        status = open_engine(&job);
+    for (size_t i = 0; status == RK_OK && i < inputs->n_traces; i += CHUNK_TRACES)
         status = score_feed(&job, rk_feed_slice(inputs, i, rk_min(CHUNK_TRACES, inputs->n_traces - i)),
-                            &scratch, scores + i * RK_N_VALUES);
-        rk_arena_free(&scratch);
-    }
+                            scores + i * RK_N_VALUES);
     rk_engine_free(job.engine);
+    rk_arena_free(&job.arena);
     return status;
 }
 
@@ -86,7 +97,7 @@ static rk_status score_chunk(void *context, const rk_chunk *chunk) {
     if (status == RK_OK)
         status = rk_preprocess_finish(&job->member->preprocessing, &scratch, job->pool, &feed);
     if (status == RK_OK)
-        status = score_feed(job, feed, &scratch, job->scores + (size_t)chunk->indices[0] * RK_N_VALUES);
+        status = score_feed(job, feed, job->scores + (size_t)chunk->indices[0] * RK_N_VALUES);
     rk_arena_free(&scratch);
     job->done += (double)chunk->n_traces;
     return status == RK_OK ? rk_progress_report(job->options, "predicting", job->done, job->total) : status;
@@ -124,18 +135,15 @@ static rk_status score_block(scorer *job, const rk_model *model, const rk_traces
     return RK_OK;
 }
 
-static scorer scorer_for(const rk_model *model, const rk_traces *traces, const rk_options *options,
-                         rk_pool *pool, float *scores) {
-    return (scorer){.options = options,
-                    .pool = pool,
-                    .scores = scores,
-                    .total = (double)traces->n_traces * (double)model->n_members};
-}
-
 rk_status rk_model_score(const rk_model *model, const rk_traces *traces, const rk_options *options,
                          rk_pool *pool, float *scores) {
-    scorer job = scorer_for(model, traces, options, pool, scores);
-    return score_block(&job, model, traces);
+    scorer job;
+    rk_status status = open_scorer(traces->n_traces, model->n_members, options, pool, &job);
+    job.scores = scores;
+    if (status == RK_OK)
+        status = score_block(&job, model, traces);
+    rk_arena_free(&job.arena);
+    return status;
 }
 
 static rk_status append_blocks(scorer *job, const rk_model *model, const rk_traces *traces,
@@ -153,16 +161,11 @@ static rk_status append_blocks(scorer *job, const rk_model *model, const rk_trac
 }
 
 static rk_status write_scores(scorer *job, const rk_model *model, const rk_traces *traces, const char *path) {
-    rk_arena arena = {0};
-    job->scores = RK_NEW(&arena, float, rk_min(FILE_BLOCK_TRACES, traces->n_traces) * RK_N_VALUES);
     rk_npy_writer *writer;
-    rk_status status = rk_arena_check(&arena);
-    if (status == RK_OK)
-        status = rk_npy_create(path, RK_N_VALUES, &writer);
-    if (status == RK_OK)
-        status = rk_npy_finish(writer, append_blocks(job, model, traces, writer));
-    rk_arena_free(&arena);
-    return status;
+    job->scores = RK_NEW(&job->arena, float, rk_min(FILE_BLOCK_TRACES, traces->n_traces) * RK_N_VALUES);
+    RK_TRY(rk_arena_check(&job->arena));
+    RK_TRY(rk_npy_create(path, RK_N_VALUES, &writer));
+    return rk_npy_finish(writer, append_blocks(job, model, traces, writer));
 }
 
 /* To `path` if there is one, else to `scores`. */
@@ -170,13 +173,17 @@ static rk_status predict(const rk_model *model, const rk_traces *traces, const r
                          float *scores, const char *path) {
     rk_traces *view;
     rk_pool *pool = NULL;
+    scorer job = {0};
     RK_TRY(rk_traces_select(traces, options, RK_SELECT_TRACES | RK_SELECT_WINDOW, &view));
     rk_status status = rk_pool_create(rk_options_size(options, "threads"), &pool);
-    scorer job = scorer_for(model, view, options, pool, scores);
+    if (status == RK_OK)
+        status = open_scorer(view->n_traces, model->n_members, options, pool, &job);
+    job.scores = scores;
     if (status == RK_OK)
         status = path ? write_scores(&job, model, view, path) : score_block(&job, model, view);
     if (status == RK_OK)
         rk_mends_notice(traces, &(rk_mends){.clamped = job.n_clamped}, options);
+    rk_arena_free(&job.arena);
     rk_pool_free(pool);
     rk_traces_free(view);
     return status;
