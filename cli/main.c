@@ -76,9 +76,13 @@ static bool same_file(const char *one, const char *other) {
 }
 
 static rk_status check_call(const cli_command *command, const cli_call *call) {
-    if (call->n_operands < command->min_operands || call->n_operands > command->max_operands)
-        return cli_fail(RK_ERROR_USAGE, "expected %s, but got %zu argument%s", command->operands,
-                        call->n_operands, call->n_operands == 1 ? "" : "s");
+    bool too_many = call->n_operands > command->max_operands;
+    if (call->n_operands < command->min_operands || too_many)
+        return cli_fail(RK_ERROR_USAGE, "expected %s, but got %zu argument%s%s", command->operands,
+                        call->n_operands, call->n_operands == 1 ? "" : "s",
+                        too_many && strstr(command->operands, "DATA")
+                            ? "; for several files as one set, quote the pattern or join them with commas"
+                            : "");
     if (command->needs_output && !call->output)
         return cli_fail(RK_ERROR_USAGE, "say where to write with -o PATH");
     bool overwrites = false;
