@@ -12,7 +12,7 @@ declare -A groups=(
     [cross]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
     [bench]="g++ libblis-dev libdnnl-dev time"
     [slurm]="iproute2 munge slurm-client slurmctld slurmd strace"
-    [ci]="ccache pocl-opencl-icd"
+    [ci]="ccache chromium pocl-opencl-icd"
 )
 
 if ! command -v apt-get >/dev/null; then
