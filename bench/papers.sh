@@ -18,10 +18,14 @@ simulate() {
     mv "$path.part" "$path"
 }
 
+is_wanted() { [[ $wanted == "  " || $wanted == *" $1 "* ]]; }
+
+rankle() { command "${RANKLE:-rankle}" "$@" --threads "${THREADS:-0}"; }
+
 # run NAME SET OPTIONS...
 run() {
     local data=("$folder/$2.h5") task=(--target last-round --byte 11)
-    [[ $wanted == "  " || $wanted == *" $1 "* ]] || return 0
+    is_wanted "$1" || return 0
     case $2 in
     fpga) data=("$measured/fpga-power/key1.h5" "$measured/fpga-power/key2.h5") ;;
     dpa) data=("$measured/dpa-contest-v2.ets") ;;
@@ -31,7 +35,7 @@ run() {
     esac
     [[ -e ${data[0]} ]] || return 0
     echo "== $1"
-    "${RANKLE:-rankle}" compare "${data[@]}" "${task[@]}" --orders 100 --threads "${THREADS:-0}" "${@:3}" -o "$folder/$1"
+    rankle compare "${data[@]}" "${task[@]}" --orders 100 "${@:3}" -o "$folder/$1"
 }
 mkdir -p "$folder"
 
@@ -44,6 +48,15 @@ run sizes-desync desync50 --model zaid-ascad-desync50 "${losses[@]}" --vary trai
 run masked masked --model zaid-ascad "${losses[@]}"
 run noise plain --model zaid-aeshd "${losses[@]}" --training 15000 --vary noise=0,50
 run alpha hardware --model zaid-aeshd --stop-on last --loss rkl --training 30000 --vary alpha=1,0.1,10
+if is_wanted weights; then
+    simulate plain plain
+    mkdir -p "$folder/weights"
+    for loss in rkl nll cer; do
+        rankle train "$folder/plain.h5" --target sbox --byte 2 --model zaid-aeshd --stop-on last --loss $loss \
+            -o "$folder/weights/$loss.safetensors"
+        rankle explain "$folder/weights/$loss.safetensors" "$folder/plain.h5" -o "$folder/weights/$loss.svg"
+    done
+fi
 
 # Zhang et al.
 recipe=(--scale standard --schedule constant --epochs 50 --batch 200)

@@ -12,13 +12,15 @@ static void print_kept(const rk_training *training, size_t rule, const char *out
     printf("%s: epoch %zu of %zu, by %s\n", path, kept->epoch, training->n_epochs, kept->rule);
     printf("  On the %s traces: perceived information %.3g bits; ",
            training->n_validation ? "validation" : "training", kept->perceived_information);
-    /* Beyond about a quarter of the traces at hand, noise alone can give such an estimate. Twice the gain in
-     * log-likelihood over a blind model is about the square of a Z score. */
+    /* Beyond about a quarter of the traces at hand, noise alone can give such an estimate, and of a strong
+     * model it is too high. Twice the gain in log-likelihood over a blind model is about the square of a Z
+     * score. */
     double n = (double)training->n_validation;
     if (n == 0)
         puts("none validated");
     else if (kept->traces_to_key <= n / 4)
-        printf("an estimated %.0f traces to the key\n", ceil(kept->traces_to_key));
+        printf("%s %.0f traces to the key\n", kept->traces_to_key < 100 ? "at most about" : "about",
+               ceil(kept->traces_to_key));
     else if (2 * n * kept->perceived_information * log(2) >= 4 * 4)
         puts("they are too few to estimate an attack");
     else

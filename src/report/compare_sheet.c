@@ -32,8 +32,12 @@ static rk_series labelled(rk_sheet *on, const rk_setting *setting, rk_series ser
 
 void rk_sheet_lines(rk_sheet *on, const rk_setting *row, rk_axis x, rk_axis y, rk_line_fn line) {
     rk_series *series = rk_sheet_panel(on, row, 1, x, y, on->n_lines);
-    for (size_t i = 0; series && i < on->n_lines; i++)
+    for (size_t i = 0; series && i < on->n_lines; i++) {
         series[i] = labelled(on, &row[i], line(on, &row[i]));
+        if (row[i].n_failed)
+            series[i].label =
+                rk_arena_format(&on->arena, "%s (%zu failed)", rk_sheet_label(on, &row[i]), row[i].n_failed);
+    }
 }
 
 void rk_sheet_boxes(rk_sheet *on, const rk_setting *row, rk_axis y, size_t offset) {

@@ -109,6 +109,7 @@ def test_failed_runs_stay_in_every_table(rankle, plain, tmp_path):
     assert (failed["n_failed"], failed["n_converged"], failed["nt_ge_median"]) == (2, 0, None)
     assert set(failed["entropy"]["median"]) == {128.5}
     assert (tmp_path / "runs.csv").read_text().count("diverged") == 2
+    assert "lr=1e30 (2 failed)" in (tmp_path / "entropy.svg").read_text()
     call = [*call[:2], "--lr", "1e30", "--seeds", 1]
     assert "every run failed" in rankle.error("compare", plain, *QUICK, *call, "-o", tmp_path / "all")
 
