@@ -126,6 +126,11 @@ INLINE void dots_block(const rk_dots *d, size_t row, size_t column, int n_rows, 
             }
         }
     }
+    if (n_rows * n_columns == LANES && d->c_row == n_columns && row + n_rows <= d->m) { /* one run of C */
+        float *c = d->c + row * n_columns;
+        vstore(c, vsums(sums) + (d->accumulate ? vload(c) : vzero()));
+        return;
+    }
     float totals[N_SUMS];
     UNROLL for (int i = 0; i < N_SUMS; i += LANES) vstore(totals + i, vsums(sums + i));
     for (int i = 0; i < n_rows && row + i < d->m; i++) {

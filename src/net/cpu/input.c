@@ -31,13 +31,14 @@ static void load_tile(const rk_plan *plan, const input_operation *op, size_t til
                           n_samples,
                           feed->centre && !feed->per_trace ? feed->centre : op->zeros,
                           feed->gain && !feed->per_trace ? feed->gain : op->ones};
-    /* Short rows in random order defeat the processor's own prefetching: fetch those of the next step. */
-    bool prefetches = batch->rows && batch->n_traces * n_samples * size <= 512 << 10;
+    /* Short rows in random order defeat the processor's own prefetching. Fetch those of the next step, or of
+     * the next tile if a step's would not stay in the cache. */
+    size_t lead = batch->n_traces * n_samples * size <= 128 << 10 ? batch->n_traces : plan->lanes;
     for (size_t lane = 0; lane < plan->lanes; lane++) {
-        size_t at = tile * plan->lanes + lane;
+        size_t next = tile * plan->lanes + lane + lead;
         rows.rows[lane] = rows.ahead[lane] = row_at(feed, rk_plan_row(plan, tile, lane));
-        if (prefetches && at < rk_min(batch->n_ahead, batch->n_traces))
-            rows.ahead[lane] = row_at(feed, batch->rows[batch->n_traces + at]);
+        if (batch->rows && next < batch->n_traces + batch->n_ahead)
+            rows.ahead[lane] = row_at(feed, batch->rows[next]);
     }
 
     float *x = rk_tile(input, tile), means[RK_MAX_LANES], gains[RK_MAX_LANES];

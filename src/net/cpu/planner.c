@@ -8,7 +8,7 @@ static const rk_operation *const operations[] = {&rk_map_operation,  &rk_linear_
 enum {
     MAX_BLOCKS = 16,
     LEAST_BLOCK_CYCLES = 12000, /* less is not worth a barrier */
-    SMALL_CACHE = 1 << 20,
+    SMALL_CACHE = 2 << 20,
     LARGE_CACHE = 16 << 20
 };
 
@@ -44,13 +44,13 @@ static void choose_blocks(rk_plan *plan, const choice *choices, size_t n_choices
     }
     for (size_t n = 2; n <= rk_min(plan->n_tiles, MAX_BLOCKS); n *= 2) {
         double each = cycles * (double)plan->n_tiles / (double)n;
-        if (n == 2 ? each >= LEAST_BLOCK_CYCLES : each >= 8 * LEAST_BLOCK_CYCLES && each >= 40 * sum_cycles)
+        if (n == 2 ? each >= LEAST_BLOCK_CYCLES : each >= 16 * LEAST_BLOCK_CYCLES && each >= 40 * sum_cycles)
             plan->n_blocks = n;
     }
 }
 
-/* Dense layers want several tiles to share each pass over their weights. As many go together as fit the
- * second-level cache; or the third, if the weights are a fair part of the traffic. */
+/* Dense layers want several tiles to share each pass over their weights. As many go together as nearly fit
+ * the second-level cache; or the third, if the weights are a fair part of the traffic. */
 static void choose_chunk(rk_plan *plan) {
     size_t floats = 0, most = 4 * RK_MAX_LANES / plan->lanes, weights = 0;
     for (const rk_buffer *buffer = plan->buffers; buffer; buffer = buffer->next)
