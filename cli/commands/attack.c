@@ -111,7 +111,7 @@ static rk_status run_attack(const cli_call *call) {
 const cli_command attack_command = {
     "attack",
     "MODEL [MODEL...] DATA",
-    "rank the keys by models or given scores, and say how many traces it takes",
+    "Rank the keys by models or given scores, and say how many traces it takes",
     "Several models of one byte are an ensemble; models of all bytes give the whole key, also where\n"
     "DATA has none. With --scores, --target and --byte in place of a model, it ranks the predictions\n"
     "of any other tool. Traces that a model was fitted on are refused. -o writes the curves as SVG.\n\n"

@@ -92,7 +92,7 @@ static rk_status run(const cli_call *call) {
 const cli_command evaluate_command = {
     "evaluate",
     "DATA [ATTACK_DATA]",
-    "from traces to the whole key and a report, with no tuning",
+    "From traces to the whole key and a report, with no tuning",
     "Aligns the traces if that helps, finds the target and the samples that leak, masked or not, fits a "
     "portfolio of models, combines them on validation traces, attacks, runs the controls and ranks the whole "
     "key. The folder receives report.html, result.json and a model for each byte.\n\n"
