@@ -1,7 +1,7 @@
 /* From the loops' best weights to calibrated models. */
 #include "attack/evidence.h"
 #include "base/cpu.h"
-#include "gpu/gpu.h"
+#include "rankle/gpu.h"
 #include "train/loop.h"
 
 #include <string.h>
@@ -44,19 +44,13 @@ static rk_status start_model(const rk_course *course, rk_model **model) {
     return RK_OK;
 }
 
-static rk_status name_device(const rk_options *options, const char **name) {
-    const rk_gpu_info *gpu = NULL;
-    if (rk_options_is(options, "device", "gpu"))
-        RK_TRY(rk_gpu_open(&gpu));
-    *name = gpu ? gpu->name : "cpu";
-    return RK_OK;
-}
-
 static rk_status start_result(const rk_course *course, result *made) {
     rk_training *training = &made->training;
     training->kept = RK_NEW(&made->arena, rk_kept, course->recipe.n_rules);
     RK_TRY(rk_arena_check(&made->arena));
-    RK_TRY(name_device(course->recipe.options, &training->device));
+    training->device = "cpu";
+    if (rk_options_is(course->recipe.options, "device", "gpu"))
+        RK_TRY(rk_gpu_name(&training->device));
     training->n_rules = course->recipe.n_rules;
     training->n_training = course->training.feed.n_traces;
     training->n_validation = course->validation.feed.n_traces;
