@@ -4,6 +4,7 @@
 static void forward(const rk_windows *windows, const float *x, float *y, float *winners) {
     const rk_windows w = *windows;
     const size_t step = w.n_channels * LANES;
+    const float share = w.maximum ? 1 : 1 / (float)w.width;
     for (size_t p = 0; p < w.n_windows; p++, x += w.stride * step) {
         for (size_t at = 0; at < step; at += LANES) {
             float sign = w.signs && w.signs[at / LANES] < 0 ? -1 : 1;
@@ -13,7 +14,7 @@ static void forward(const rk_windows *windows, const float *x, float *y, float *
                 winner = vif_less(result, next, vset((float)k), winner);
                 result = w.maximum ? vmax(next, result) : result + next;
             }
-            vstore(y + p * step + at, result * (w.maximum ? sign : sign / (float)w.width));
+            vstore(y + p * step + at, result * (sign * share));
             if (winners)
                 vstore(winners + p * step + at, winner);
         }

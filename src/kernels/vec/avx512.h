@@ -39,7 +39,7 @@ INLINE vf vrsqrt(vf x) {
     return vfma(guess * 0.5F, _mm512_fnmadd_ps(guess * x, guess, _mm512_set1_ps(1)), guess);
 }
 
-/* Several times as fast as the gather instruction. */
+/* A permutation covers 32 entries, and the index's upper bits choose among the eight. */
 INLINE vf vlookup(const float *table, size_t size, vi i) {
     if (size <= LANES)
         return _mm512_permutexvar_ps((__m512i)i, vload_part(table, size));
